@@ -1,0 +1,1 @@
+"""Strategic bidding in sponsored search while the search engine explores."""

@@ -1,0 +1,11 @@
+"""Array types. Shapes are written with B keywords, N ads and K slots; indices count from 0."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
+type Labels = NDArray[Any]  # integers where kswap numbers things, text (object) where a user names them

@@ -1,0 +1,1 @@
+"""The position auction: ranking, prices, incentives and equilibrium, as functions on arrays."""

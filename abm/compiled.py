@@ -1,0 +1,14 @@
+"""Compilation of the few loops that NumPy cannot express."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numba
+
+
+def kernel[F: Callable[..., object]](function: F) -> F:
+    """Compile on first use and cache on disk.
+
+    The cache only notices edits to the function's own file, so a kernel calls no kernel elsewhere.
+    """
+    return cast(F, numba.njit(cache=True, error_model="numpy")(function))

@@ -1,0 +1,1 @@
+"""Exploration plans, their safety and their sampling."""

@@ -1,0 +1,1 @@
+"""Estimates of click-through rates from counts."""

@@ -1,0 +1,8 @@
+"""The largest inputs that kswap accepts. Below them no count overflows."""
+
+MAX_ADVERTISERS = 2_000
+MAX_SLOTS = 100
+MAX_KEYWORDS = 10_000_000
+MAX_EPOCHS = 100_000  # over all phases
+MAX_QUERIES = 10**13  # an epoch; times MAX_EPOCHS it fits a 64-bit count
+MAX_MONEY = 1e100  # sums of squares of money stay finite

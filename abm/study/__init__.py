@@ -1,0 +1,1 @@
+"""Whole studies: inputs, runs, comparisons, sweeps and results on disk."""
