@@ -1,0 +1,239 @@
+"""The exact symmetric Nash equilibrium (SNE) of a weighted second-price auction, for any CTRs.
+
+Everything is in score units (weight × money), where ad i earns `ctr[i, s] * (value[i] - price[s])`
+in slot s. The K highest values win. The next one, or else the reserve, is the floor: the price of the
+last slot. An ascending auction finds the winners' order and the lowest prices, and policy iteration
+the highest prices for that order. In the kernels, ads are numbered by falling value.
+"""
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.compiled import kernel
+
+# Relative tolerances: above rounding, and far below the 1e-9 at which an incentive counts.
+INDIFFERENT = 1e-13
+SAME = 1e-12
+# A CTR of 0 is solved as this share of the ad's top CTR, so that the ad still wants a slot.
+VANISHING = 1e-14
+# Only a guard against endless loops: it is hundreds of times what hard markets take.
+STEPS_PER_SLOT = 2_000
+
+
+def solve_equilibrium(
+    value_scores: Floats, ctr: Floats, position: float = 0.5, reserve: float = 0.0
+) -> tuple[Ints, Floats]:
+    """The ad at each rank [B, N] and each ad's score [B, N], at an SNE under `ctr` [B, N, K].
+
+    `value_scores` is weight × value. `position` runs from the lowest prices (0) to the highest that
+    keep the order with no new bid above value (1). Ads under `reserve`, and absent ads (negative
+    value score), come last. They, the top ad and the losers keep their value score exactly.
+    """
+    keywords = np.arange(len(value_scores))[:, None]
+    order = np.argsort(-value_scores, axis=1, kind="stable")
+    ranked = np.ascontiguousarray(value_scores[keywords, order], dtype=np.float64)
+    rows = np.ascontiguousarray(ctr[keywords, order[:, : ctr.shape[2]]], dtype=np.float64)
+    _solve_block(order, ranked, rows, float(position), float(reserve))
+    scores = np.empty_like(ranked)
+    scores[keywords, order] = ranked
+    return order, scores
+
+
+@kernel
+def _solve_block(order: Ints, ranked: Floats, ctr: Floats, position: float, reserve: float) -> None:
+    """Turn ads and values sorted by value into ads and scores by rank, in place."""
+    keywords, ads = ranked.shape
+    size = ctr.shape[1]
+    holder, links = np.empty(size, np.int64), np.empty(size, np.int64)
+    value, price, work = np.empty(size), np.empty(size), np.empty(size)
+    gap, log_ctr = np.empty((size, size)), np.empty((size, size))
+    marks, room = np.empty(size, np.bool_), np.empty(size)
+    for keyword in range(keywords):
+        c, scores = ctr[keyword], ranked[keyword]
+        winners = 0
+        while winners < size and scores[winners] >= reserve:
+            winners += 1
+        floor = max(scores[winners], reserve) if winners < ads else reserve
+        for ad in range(winners):
+            value[ad], price[ad], top = scores[ad], floor, c[ad, 0]
+            for slot in range(winners):
+                c[ad, slot] = max(c[ad, slot] / top if top > 0 else 0.0, VANISHING)
+                log_ctr[ad, slot] = np.log(c[ad, slot])
+        for ad in range(winners):
+            _seat(ad, value, c, log_ctr, holder, price, gap, work, links, marks)
+        if position > 0:
+            _find_room(winners, value, c, holder, price, room, gap, work, links)
+            for slot in range(winners):
+                price[slot] += position * room[slot]
+        _write_scores(winners, floor, value, holder, price, scores)
+        for rank in range(winners):
+            links[rank] = order[keyword, holder[rank]]
+        for rank in range(winners):
+            order[keyword, rank] = links[rank]
+
+
+@kernel
+def _preference(value: float, ctr: float, price: float, other_ctr: float, other_price: float) -> float:
+    """How much more one slot pays an ad than another; exactly 0 where rounding could explain it."""
+    extra_worth, cost, other_cost = (ctr - other_ctr) * value, ctr * price, other_ctr * other_price
+    lead = extra_worth - cost + other_cost
+    return lead if abs(lead) > INDIFFERENT * (abs(extra_worth) + cost + other_cost) else 0.0
+
+
+@kernel
+def _seat(
+    new: int,
+    value: Floats,
+    c: Floats,
+    log_ctr: Floats,
+    holder: Ints,
+    price: Floats,
+    gap: Floats,
+    rate: Floats,
+    parent: Ints,
+    waiting: Bools,
+) -> None:
+    """Add ad `new` and slot `new`, raising prices no more than it takes to leave nobody envious.
+
+    Indifferences form a graph on slots. Node `new` is the newcomer where a path starts and the empty
+    slot where one ends, so a path to the empty slot is one more cycle to rotate.
+    """
+    holder[new] = new
+    for _ in range(STEPS_PER_SLOT * (new + 1)):
+        best = new
+        for slot in range(new):
+            if _preference(value[new], c[new, slot], price[slot], c[new, best], price[best]) > 0:
+                best = slot
+
+        # Longest paths give the log of the rate at which each price must rise. Logs cannot overflow.
+        for slot in range(new):
+            rate[slot], waiting[slot] = -np.inf, False
+        rate[new], waiting[new] = 0.0, True
+        node, first, idle = new, -1, 0
+        while idle <= new:
+            idle += 1
+            if waiting[node]:
+                waiting[node], idle = False, 0
+                ad, own = holder[node], best if node == new else node
+                for slot in range(new, -1, -1):
+                    gap[node, slot] = _preference(value[ad], c[ad, own], price[own], c[ad, slot], price[slot])
+                    needed = rate[node] + (log_ctr[ad, own] - log_ctr[ad, slot])
+                    if gap[node, slot] > 0 or (slot < new and needed <= rate[slot] + SAME):
+                        continue
+                    ancestor = node
+                    while ancestor != slot and ancestor != new:
+                        ancestor = parent[ancestor]
+                    if ancestor == slot:
+                        first = slot
+                        break
+                    rate[slot], parent[slot], waiting[slot] = needed, node, True
+                if first >= 0:
+                    break
+            node = node - 1 if node > 0 else new
+
+        if first >= 0:
+            closing_ad = holder[node]
+            while node != first:
+                holder[node] = holder[parent[node]]
+                node = parent[node]
+            holder[first] = closing_ad
+            if first == new:
+                return
+            continue
+
+        # Raise prices as far as the next indifference.
+        fastest, step = 0.0, np.inf
+        for slot in range(new):
+            fastest = max(fastest, rate[slot])
+        for node in range(new + 1):
+            rate[node] = np.exp(rate[node] - fastest)
+        for node in range(new + 1):
+            if rate[node] > 0:
+                ad = holder[node]
+                loss = c[ad, best if node == new else node] * rate[node]
+                for slot in range(new + 1):
+                    closing = loss - c[ad, slot] * rate[slot] if slot < new else loss
+                    if closing > 0 and 0 < gap[node, slot] < step * closing:
+                        step = gap[node, slot] / closing
+        for slot in range(new):
+            price[slot] += step * rate[slot]
+    raise RuntimeError("The search for the lowest equilibrium prices did not end.")
+
+
+@kernel
+def _find_room(
+    winners: int,
+    value: Floats,
+    c: Floats,
+    holder: Ints,
+    price: Floats,
+    room: Floats,
+    slack: Floats,
+    ratio: Floats,
+    binding: Ints,
+) -> None:
+    """Fill `room` with how far each price can rise above the lowest.
+
+    The holder of s does not envy t while `room[s] <= slack[s, t] + c[t] / c[s] * room[t]`. No term is
+    negative, so nothing cancels. `binding[s]` is the t that sets `room[s]`, or -1 for a bid at value.
+    """
+    for slot in range(winners):
+        ad = holder[slot]
+        ceiling = min(value[ad], value[holder[slot + 1]]) if slot + 1 < winners else 0.0
+        room[slot], binding[slot] = max(ceiling - price[slot], 0.0), -1
+        if c[ad, slot] > VANISHING:
+            for other in range(winners):
+                lead = _preference(value[ad], c[ad, slot], price[slot], c[ad, other], price[other])
+                slack[slot, other] = max(lead, 0.0) / c[ad, slot]
+        else:  # with no clicks it minds no price, but scores must still fall
+            for other in range(winners):
+                slack[slot, other] = max(price[other] - price[slot], 0.0) if other < slot else np.inf
+
+    for _ in range(STEPS_PER_SLOT * (winners + 1)):
+        switched = False
+        for slot in range(winners):
+            ad, tightest = holder[slot], room[slot] * (1 - SAME)
+            for other in range(winners):
+                factor = c[ad, other] / c[ad, slot] if c[ad, slot] > VANISHING else 1.0
+                cap = slack[slot, other] + factor * room[other]
+                if cap < tightest:
+                    tightest, room[slot], ratio[slot], binding[slot] = cap, cap, factor, other
+                    switched = True
+        if not switched:
+            return
+        # Each equation names one other slot: solve it by following the chain to its end or round its cycle.
+        for slot in range(winners):
+            node, offset, factor = slot, 0.0, 1.0
+            for _ in range(winners):
+                if binding[node] < 0:
+                    break
+                offset += factor * slack[node, binding[node]]
+                factor *= ratio[node]
+                node = binding[node]
+                if node == slot:
+                    break
+            solved = offset / (1 - factor) if node == slot and factor < 1 else offset + factor * room[node]
+            if solved < room[slot]:
+                room[slot] = solved
+    raise RuntimeError("The search for the highest equilibrium prices did not end.")
+
+
+@kernel
+def _write_scores(
+    winners: int, floor: float, value: Floats, holder: Ints, price: Floats, scores: Floats
+) -> None:
+    """Each winner's score is the price one slot up. Ties that rounding blurred are made exact."""
+    if winners > 0:
+        scores[0] = value[holder[0]]
+    for rank in range(1, winners):
+        solved = score = price[rank - 1]
+        blur = SAME * solved
+        for exact in (floor, scores[rank - 1]):
+            if abs(exact - solved) <= blur:
+                score = exact
+        for ad in range(winners):
+            if abs(value[ad] - solved) <= blur:
+                score = value[ad]
+                if ad == holder[rank]:
+                    break
+        scores[rank] = min(score, scores[rank - 1])

@@ -1,0 +1,170 @@
+"""The default CTR estimator: each cell is shrunk toward a pooled ad × slot fit that falls down the page."""
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.compiled import kernel
+
+# What is assumed before any data, and how many clicks each assumption is worth.
+PRIOR_CTR, KEYWORD_PULL = 0.1, 0.5
+PRIOR_STEP, STEP_PULL = 0.7, 2.0
+AD_PULL = 2.7  # ads differ by about 60%, as in Lahaie and Pennock's (2007) fit
+CELL_PULL = 25.0  # cells depart from the pooled fit by about 20%
+SURPRISE = 3.0  # standard deviations past which a pull gives way
+LEAST_FALL = 2.0  # standard errors by which a row must fall over the whole page
+FALSE_ALARMS = 0.05  # the chance that `rising_cells` marks anything in a keyword whose CTRs never rise
+
+
+def shrunk_estimates(impressions: Floats | Ints, clicks: Floats | Ints) -> Floats:
+    """CTR estimates [B, N, K] from counts [B, N, K]: in (0, 1], and falling down the page."""
+    shown = np.array(impressions, dtype=np.float64, order="C")
+    estimates = np.empty_like(shown)
+    _estimate_block(shown, np.array(clicks, dtype=np.float64, order="C"), estimates)
+    return estimates
+
+
+def rising_cells(impressions: Floats | Ints, clicks: Floats | Ints) -> Bools:
+    """The cells [B, N, K] whose CTR is significantly above that of the same ad in a higher slot.
+
+    If two cells have one CTR, their clicks split in proportion to their impressions. That is tested
+    by the binomial tail, with Bonferroni's correction over the keyword's pairs of shown cells.
+    """
+    from scipy.special import betainc  # slow to import, and every run imports this module
+
+    shown, clicked = np.asarray(impressions, dtype=np.float64), np.asarray(clicks, dtype=np.float64)
+    cells = (shown > 0).sum(axis=2)
+    level = FALSE_ALARMS / np.maximum((cells * (cells - 1) // 2).sum(axis=1), 1)
+    rising = np.zeros(shown.shape, dtype=np.bool_)
+    for distance in range(1, shown.shape[2]):
+        keyword, ad, slot = np.nonzero(
+            clicked[..., distance:] * shown[..., :-distance]
+            > clicked[..., :-distance] * shown[..., distance:]
+        )
+        upper, lower = (keyword, ad, slot), (keyword, ad, slot + distance)
+        share = shown[lower] / (shown[lower] + shown[upper])
+        rising[lower] |= betainc(clicked[lower], clicked[upper] + 1, share) < level[keyword]
+    return rising
+
+
+def pooled_slot_factors(ctr: Floats) -> Floats:
+    """Each slot's total CTR over the first slot's [B, K]; all 1 where no ad is ever clicked."""
+    totals = ctr.sum(axis=1)
+    factors: Floats = np.divide(totals, totals[:, :1], out=np.ones_like(totals), where=totals[:, :1] > 0)
+    return factors
+
+
+@kernel
+def _estimate_block(shown: Floats, clicked: Floats, estimates: Floats) -> None:
+    keywords, ads, slots = shown.shape
+    factors, row, weights = np.empty(slots), np.empty(slots), np.empty(slots)
+    exposure, ad_clicks = np.empty(ads), np.empty(ads)
+    pools, pool_ends = np.empty((3, slots)), np.empty(slots, np.int64)
+    for keyword in range(keywords):
+        most_clicks = _fit_slots(shown[keyword], clicked[keyword], factors, weights)
+        _make_falling(factors, weights, most_clicks, np.inf, pools, pool_ends)
+
+        # Exposure counts impressions in units of the top slot.
+        for ad in range(ads):
+            exposure[ad] = ad_clicks[ad] = 0.0
+            for slot in range(slots):
+                exposure[ad] += shown[keyword, ad, slot] * (factors[slot] / factors[0])
+                ad_clicks[ad] += clicked[keyword, ad, slot]
+        typical = _typical_ctr(exposure, ad_clicks)
+
+        for ad in range(ads):
+            top, _ = _shrink(exposure[ad], ad_clicks[ad], typical, AD_PULL)
+            most_clicks = 0.0
+            for slot in range(slots):
+                fit, clicks = min(top * factors[slot] / factors[0], 1.0), clicked[keyword, ad, slot]
+                row[slot], weights[slot] = _shrink(shown[keyword, ad, slot], clicks, fit, CELL_PULL)
+                most_clicks = max(most_clicks, clicks)
+            _make_falling(row, weights, most_clicks, 1.0, pools, pool_ends)
+            for slot in range(slots):
+                estimates[keyword, ad, slot] = row[slot]
+
+
+@kernel
+def _fit_slots(shown: Floats, clicked: Floats, factors: Floats, weights: Floats) -> float:
+    """Fill in slot factors, which may still rise, and their weights. Returns the most clicks in a slot.
+
+    Each step down is a Mantel–Haenszel ratio. It compares an ad only with itself, so good ads sitting
+    in high slots do not pass for a slot effect.
+    """
+    ads, slots = shown.shape
+    all_above, all_below = STEP_PULL, STEP_PULL * PRIOR_STEP
+    for slot in range(1, slots):
+        above = below = 0.0
+        for ad in range(ads):
+            both = shown[ad, slot - 1] + shown[ad, slot]
+            if both > 0:
+                above += clicked[ad, slot - 1] * shown[ad, slot] / both
+                below += clicked[ad, slot] * shown[ad, slot - 1] / both
+        weights[slot], factors[slot] = above, below  # parked here until the usual step is known
+        all_above += above
+        all_below += below
+    usual_step = min(max(all_below / all_above, 0.3), 0.95)
+
+    factors[0], most_clicks = 1.0, 0.0
+    for slot in range(slots):
+        if slot > 0:
+            step = (factors[slot] + STEP_PULL * usual_step) / (weights[slot] + STEP_PULL)
+            factors[slot] = min(max(factors[slot - 1] * step, 1e-30), 1e30)  # a long page must not underflow
+        clicks = 0.0
+        for ad in range(ads):
+            clicks += clicked[ad, slot]
+        weights[slot] = (clicks + STEP_PULL) / factors[slot]
+        most_clicks = max(most_clicks, clicks)
+    return most_clicks
+
+
+@kernel
+def _typical_ctr(exposure: Floats, clicks: Floats) -> float:
+    """The top-slot CTR of a typical ad. Well-known ads count alike, so no one ad speaks for all."""
+    rates = votes = total = 0.0
+    for ad in range(len(exposure)):
+        damped = exposure[ad] + AD_PULL / PRIOR_CTR
+        rates += clicks[ad] / damped
+        votes += exposure[ad] / damped
+        total += exposure[ad]
+    mean = rates / votes if votes > 0 else 0.0
+    return min((mean * total + KEYWORD_PULL) / (total + KEYWORD_PULL / PRIOR_CTR), 1.0)
+
+
+@kernel
+def _shrink(shown: float, clicks: float, target: float, pull: float) -> tuple[float, float]:
+    """A rate shrunk toward `target` by `pull` clicks, and the impressions that it is worth."""
+    expected = shown * target
+    surprise, allowed = (clicks - expected) ** 2, SURPRISE**2 * expected * (1 + expected / pull)
+    if surprise > allowed > 0:
+        pull *= allowed / surprise
+    worth = shown + pull / target
+    return (clicks + pull) / worth, worth
+
+
+@kernel
+def _make_falling(
+    row: Floats, weights: Floats, most_clicks: float, ceiling: float, pools: Floats, pool_ends: Ints
+) -> None:
+    """Isotonic regression in place, with a least fall per slot that fades as clicks grow.
+
+    Plain pooling would tie neighbouring slots, and a tie leaves no safe rate of exploration.
+    """
+    slots = len(row)
+    step = 1 - LEAST_FALL / (slots * np.sqrt(most_clicks + CELL_PULL))
+    count, slope = 0, 1.0
+    for slot in range(slots):
+        clicks, shown = row[slot] * weights[slot], slope * weights[slot]
+        while count > 0 and clicks / shown > pools[2, count - 1]:
+            count -= 1
+            clicks += pools[0, count]
+            shown += pools[1, count]
+        pools[0, count], pools[1, count], pools[2, count] = clicks, shown, clicks / shown
+        pool_ends[count] = slot
+        count += 1
+        slope *= step
+    pool, slope = 0, 1.0
+    for slot in range(slots):
+        if slot > pool_ends[pool]:
+            pool += 1
+        row[slot] = min(pools[2, pool], ceiling) * slope
+        slope *= step
