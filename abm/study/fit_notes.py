@@ -1,0 +1,73 @@
+"""Sentences that say how little a click log can tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Bools, Ints
+from abm.learning.estimator import rising_cells
+from abm.market import Market
+from abm.study.reading.table import quoted
+
+_WIDE = 0.2  # an interval's width over its estimate, past which it is worth a sentence
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The impressions and clicks [B, N, K] behind a fitted market."""
+
+    market: Market
+    impressions: Ints
+    clicks: Ints
+
+
+def caveats(cells: pd.DataFrame, blocks: Sequence[Counts]) -> list[str]:
+    """A few sentences, however many keywords there are."""
+    notes = [_wide_intervals(cells), _never_shown(blocks), _rising(blocks)]
+    return [note for note in notes if note]
+
+
+def _wide_intervals(cells: pd.DataFrame) -> str | None:
+    shown = cells["impressions"].to_numpy() > 0
+    if not shown.any():
+        return None
+    width = np.median(((cells["high"] - cells["low"]) / cells["estimate"]).to_numpy()[shown])
+    if width <= _WIDE:
+        return None
+    note = f"The typical cell's 95% interval is {width:,.1f} times as wide as its estimate."
+    if unclicked := int((shown & (cells["clicks"].to_numpy() == 0)).sum()):
+        note += f" There is no click in {unclicked:,} of the {shown.sum():,} cells shown."
+    return note
+
+
+def _never_shown(blocks: Sequence[Counts]) -> str | None:
+    if not (where := _cells_marked(blocks, [block.impressions == 0 for block in blocks])):
+        return None
+    return f"The log has no impression in {where}. Estimates there rest on the other cells alone."
+
+
+def _rising(blocks: Sequence[Counts]) -> str | None:
+    if not (
+        where := _cells_marked(blocks, [rising_cells(block.impressions, block.clicks) for block in blocks])
+    ):
+        return None
+    return (
+        f"The CTR is significantly above that of a higher slot in {where}. The auction needs CTRs that "
+        "fall down the page, so the estimates there depart from the data."
+    )
+
+
+def _cells_marked(blocks: Sequence[Counts], marks: Sequence[Bools]) -> str | None:
+    """How many cells are marked, and the first of them."""
+    count = sum(int(marked.sum()) for marked in marks)
+    for block, marked in zip(blocks, marks, strict=True):
+        if marked.any():
+            keyword, ad, slot = np.unravel_index(marked.argmax(), marked.shape)
+            example = f"ad {quoted(block.market.advertisers[keyword, ad])} in slot {slot + 1}"
+            if len(blocks) > 1 or len(marked) > 1:
+                example += f" of keyword {quoted(block.market.keywords[keyword])}"
+            total = sum(marked.size for marked in marks)
+            return f"{count:,} of {total:,} cells ({'such as ' * (count > 1)}{example})"
+    return None

@@ -1,0 +1,1 @@
+"""Market tables and click logs, read as people save them."""
