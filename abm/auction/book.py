@@ -1,0 +1,102 @@
+"""The bids on a block of keywords, and the ranking that they give."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.equilibrium import solve_equilibrium
+from abm.auction.tolerance import TOLERANCE, bids_differ
+from abm.compiled import kernel
+
+ABSENT = -1.0  # the score of an ad that is not in the market: under any reserve
+LEAST_RELEVANCE = 1e-12  # an ad that is never clicked still needs a weight to divide by
+
+
+def ranking_weights(estimates: Floats, exponent: float) -> Floats:
+    """Each ad's mean estimated CTR to a power: 0 ranks by bid, 1 by revenue."""
+    weights: Floats = np.maximum(estimates.mean(axis=-1), LEAST_RELEVANCE) ** exponent
+    return weights
+
+
+@dataclass
+class Book:
+    """Scores and order are the state: recomputing weight × bid would flip ties by rounding."""
+
+    weights: Floats  # [B, N]
+    bids: Floats  # [B, N]
+    scores: Floats  # [B, N]
+    order: Ints  # [B, N], the ad at each rank; unranked ads come last
+    reserve: float
+
+    @classmethod
+    def from_bids(
+        cls, weights: Floats, bids: Floats, reserve: float = 0.0, present: Bools | bool = True, order: Ints | None = None
+    ) -> Self:
+        """Rank given bids. A tie goes to the ad that comes first in `order`, by default the input's."""
+        scores = np.where(present, _scores(weights, bids, reserve), ABSENT)
+        order = np.broadcast_to(np.arange(bids.shape[1]), bids.shape) if order is None else order
+        by_rank = np.argsort(-np.take_along_axis(scores, order, axis=1), axis=1, kind="stable")
+        return cls(weights, bids.astype(float), scores, np.take_along_axis(order, by_rank, axis=1), reserve)
+
+    @classmethod
+    def at_equilibrium(
+        cls, weights: Floats, values: Floats, ctr: Floats, position: float = 0.5, reserve: float = 0.0,
+        present: Bools | bool = True,
+    ) -> Self:  # fmt: skip
+        """The bids of a symmetric Nash equilibrium under `ctr`, from the lowest prices (0) to the highest (1)."""
+        value_scores = np.where(present, _scores(weights, values, reserve), ABSENT)
+        order, scores = solve_equilibrium(value_scores, ctr, position, reserve)
+        return cls(weights, np.where(scores == value_scores, values, scores / weights), scores, order, reserve)
+
+    @property
+    def ranked(self) -> Ints:
+        """How many ads of each keyword reach the reserve."""
+        counts: Ints = np.count_nonzero(self.scores >= self.reserve, axis=1)
+        return counts
+
+    @property
+    def ranks(self) -> Ints:
+        """Each ad's place in the order."""
+        return np.argsort(self.order, axis=1)
+
+    def place(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
+        """Take new bids all at once and rank again. Returns which of them were a change."""
+        changed = bids_differ(self.bids[keywords, ads], bids)
+        if changed.any():
+            keywords, ads, bids = keywords[changed], ads[changed], bids[changed]
+            self.bids[keywords, ads] = bids
+            self.scores[keywords, ads] = _scores(self.weights[keywords, ads], bids, self.reserve)
+            _sort_again(self.order, self.scores, keywords)
+        return changed
+
+    def tied(self, slots: int) -> Bools:
+        """Whether a winner's score equals the next one down."""
+        scores = np.take_along_axis(self.scores, self.order[:, : slots + 1], axis=1)
+        gaps = scores[:, :-1] - scores[:, 1:]
+        tied: Bools = ((gaps <= 2 * TOLERANCE * scores[:, :-1]) & (scores[:, 1:] >= self.reserve)).any(axis=1)
+        return tied
+
+
+def _scores(weights: Floats, bids: Floats, reserve: float) -> Floats:
+    scores = weights * bids
+    if reserve:
+        # A bid of exactly reserve / weight must not fall short by rounding.
+        scores[(scores < reserve) & (scores >= reserve * (1 - 1e-14))] = reserve
+    return scores
+
+
+@kernel
+def _sort_again(order: Ints, scores: Floats, keywords: Ints) -> None:
+    """Insertion sort: stable, so ties keep their order, and linear when one ad has moved."""
+    for row, keyword in enumerate(keywords):
+        if row and keyword == keywords[row - 1]:
+            continue
+        for rank in range(1, order.shape[1]):
+            ad = order[keyword, rank]
+            place = rank
+            while place and scores[keyword, order[keyword, place - 1]] < scores[keyword, ad]:
+                order[keyword, place] = order[keyword, place - 1]
+                place -= 1
+            order[keyword, place] = ad

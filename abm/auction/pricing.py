@@ -1,0 +1,28 @@
+"""The price a click at each option, under each pricing rule. It follows the rank, not the slot shown."""
+
+import numpy as np
+
+from abm.arrays import Floats
+from abm.auction.ranges import Ranges
+
+
+def winners_pay(bids: Floats, ranges: Ranges, slots: int) -> Floats:
+    """Winners pay `bids`. Shown losers pay the floor: charged more, they would undercut each other."""
+    prices = bids.copy()
+    prices[:, slots:] = ranges.floor[:, None]
+    return prices
+
+
+def laddered(ranges: Ranges, clicks: Floats, charged: Floats) -> Floats:
+    """The prices that make a true bid best: each extra click costs the bid that it takes to get it.
+
+    `clicks` and `charged` are by the engine's estimates. Prices stay between the floor and the least bid
+    for the rank, which binds only where effective CTRs rise as the rank falls.
+    """
+    floor = ranges.floor[:, None]
+    # Summed by parts: an option's clicks at its own least bid, less the surplus of every option below.
+    surplus = np.zeros_like(clicks)
+    surplus[:, :-1] = clicks[:, 1:] * (ranges.high[:, 1:] - ranges.low[:, 1:])
+    cost = clicks * ranges.low - np.cumsum(surplus[:, ::-1], axis=1)[:, ::-1]
+    over_floor = np.divide(cost - clicks * floor, charged, out=np.zeros_like(cost), where=charged > 0)
+    return np.maximum(np.minimum(floor + over_floor, ranges.low), floor)

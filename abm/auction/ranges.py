@@ -1,0 +1,92 @@
+"""The ranks that an ad could take, and the range of bids that takes each.
+
+An option is a rank. Neighbouring losing ranks of equal exposure make one option, which has the index of
+the first of them. Under a reserve, one last option is to be unranked.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.book import Book
+from abm.auction.tolerance import TOLERANCE
+from abm.compiled import kernel
+
+
+class Ranges(NamedTuple):
+    low: Floats  # [M, R], bids
+    high: Floats
+    exists: Bools  # [M, R], whether the option is a place at all
+    reachable: Bools  # [M, R], whether it is the ad's own or lies between two scores that differ
+    current: Ints  # [M]
+    rank: Ints  # [M], from 1; 0 is unranked
+    floor: Floats  # [M], the reserve as a bid
+
+
+def option_of_rank(exposure: Floats, ranked: Ints) -> Ints:
+    """[B, N]: the option that each rank belongs to."""
+    keywords, ads, slots = exposure.shape
+    ranks = np.arange(ads)
+    starts = np.ones((keywords, ads), dtype=bool)
+    losers = exposure[:, slots:]
+    unequal = (np.abs(losers[:, 1:] - losers[:, :-1]) > 1e-13 * losers[:, 1:]).any(axis=2)
+    starts[:, slots + 1 :] = unequal & (ranks[slots + 1 :] < ranked[:, None])
+    return np.maximum.accumulate(np.where(starts, ranks, 0), axis=1)
+
+
+def bid_ranges(book: Book, keywords: Ints, ads: Ints, groups: Ints, group_rows: Ints, options: int) -> Ranges:
+    """The options of some ads. Row m's ranks are grouped into options by `groups[group_rows[m]]`."""
+    return Ranges(*_ranges(book.order, book.scores, book.weights, book.reserve, keywords, ads, groups, group_rows, options))
+
+
+@kernel
+def _ranges(
+    order: Ints, scores: Floats, weights: Floats, reserve: float, keywords: Ints, ads: Ints, groups: Ints,
+    group_rows: Ints, options: int,
+) -> tuple[Floats, Floats, Bools, Bools, Ints, Ints, Floats]:  # fmt: skip
+    rows = len(keywords)
+    low, high = np.zeros((rows, options)), np.zeros((rows, options))
+    exists, reachable = np.zeros((rows, options), np.bool_), np.zeros((rows, options), np.bool_)
+    current, own_rank, floor = np.full(rows, options - 1), np.zeros(rows, np.int64), np.empty(rows)
+    for row in range(rows):
+        keyword, ad, group = keywords[row], ads[row], group_rows[row]
+        per_score = 1 / weights[keyword, ad]
+        floor[row] = reserve * per_score
+        if scores[keyword, ad] < 0:  # absent: it has no option but to stay so
+            continue
+        rank, option = 0, 0
+        high[row, 0], exists[row, 0] = np.inf, True
+        for place in range(order.shape[1]):
+            rival = order[keyword, place]
+            if scores[keyword, rival] < reserve:
+                break
+            if rival == ad:
+                current[row], own_rank[row] = option, rank + 1
+                continue
+            rank += 1
+            if groups[group, rank] != option:
+                low[row, option] = high[row, rank] = scores[keyword, rival] * per_score
+                option = rank
+                exists[row, option] = True
+        low[row, option] = floor[row]
+        if reserve:
+            high[row, -1], exists[row, -1] = floor[row], True
+        for option in range(options):
+            reachable[row, option] = low[row, option] < high[row, option] * (1 - 2 * TOLERANCE)
+        reachable[row, current[row]] = True
+    return low, high, exists, reachable, current, own_rank, floor
+
+
+@kernel
+def effective_ctr(exposure: Floats, exposure_rows: Ints, ctr: Floats, exists: Bools) -> Floats:
+    """[M, R]: each ad's clicks a query at each option, under `exposure[exposure_rows[m]]`."""
+    clicks = np.zeros(exists.shape)
+    for row in range(len(ctr)):
+        for option in range(min(exists.shape[1], exposure.shape[1])):
+            if exists[row, option]:
+                total = 0.0
+                for slot in range(ctr.shape[1]):
+                    total += exposure[exposure_rows[row], option, slot] * ctr[row, slot]
+                clicks[row, option] = total
+    return clicks

@@ -1,0 +1,16 @@
+"""When two amounts count as equal. Tolerances are relative, so cents and millions act alike."""
+
+import numpy as np
+
+from abm.arrays import Bools, Floats
+
+TOLERANCE = 1e-9
+
+
+def negligible_gain(values: Floats, ctr: Floats) -> Floats:
+    """The largest gain that counts as none, for each ad."""
+    return TOLERANCE * values * ctr[..., 0]
+
+
+def bids_differ(old: Floats, new: Floats) -> Bools:
+    return np.abs(new - old) > TOLERANCE * old

@@ -1,0 +1,86 @@
+"""A plan: a distribution over pages. Nothing downstream asks which kind it is."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.position import Exposure, unexplored
+
+type Ranks = np.typing.NDArray[np.int16]
+
+
+class Counts(NamedTuple):
+    shown: Ints  # [B, N, K], impressions of each rank in each slot
+    free: Ints | None = None  # the part of them that is not charged the rank's price
+
+
+class Pages(NamedTuple):
+    ranks: Ranks  # [B, Q, min(N, K)], the rank shown in each slot of each query
+    free: Bools | None = None  # [B, Q]
+
+
+class Plan(ABC):
+    """Exploration for B keywords. Unexplored, slot s shows rank s, and stays empty if nobody holds it."""
+
+    @property
+    @abstractmethod
+    def exposure(self) -> Exposure:
+        """The chance of each rank in each slot."""
+
+    @property
+    @abstractmethod
+    def max_intensity(self) -> Floats:
+        """[B]: the factor at which a probability reaches 1; infinite where nothing is explored."""
+
+    @abstractmethod
+    def scaled(self, intensity: Floats) -> Self:
+        """The plan with its departure from no exploration multiplied, by at most `max_intensity`."""
+
+    @abstractmethod
+    def limited_to(self, ranked: Ints) -> Self:
+        """The plan when only so many ranks are held: exploration that names another is left out."""
+
+    @abstractmethod
+    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+        """An epoch's impressions, at a cost that does not depend on `queries`."""
+
+    @abstractmethod
+    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
+        """An epoch's pages, one by one."""
+
+
+class NoExploration(Plan):
+    def __init__(self, keywords: int, ads: int, slots: int) -> None:
+        self._shown = unexplored(keywords, ads, slots)
+
+    @property
+    def exposure(self) -> Exposure:
+        return Exposure(self._shown, self._shown)
+
+    @property
+    def max_intensity(self) -> Floats:
+        return np.full(len(self._shown), np.inf)
+
+    def scaled(self, intensity: Floats) -> Self:
+        return self
+
+    def limited_to(self, ranked: Ints) -> Self:
+        return self
+
+    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+        return Counts(self._shown.astype(np.int64) * queries)
+
+    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
+        return Pages(unexplored_pages(self._shown.shape, queries))
+
+
+def unexplored_pages(shape: tuple[int, ...], queries: int) -> Ranks:
+    keywords, ads, slots = shape
+    return np.tile(np.arange(min(ads, slots), dtype=np.int16), (keywords, queries, 1))
+
+
+def headroom(probability: Floats) -> Floats:
+    """The factor that takes a probability to 1."""
+    return np.divide(1, probability, out=np.full(probability.shape, np.inf), where=probability > 1e-300)

@@ -1,0 +1,63 @@
+"""The paper's trivial scheme: now and then a random page, whose clicks are free."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.auction.position import Exposure
+from abm.exploration.plan import Counts, Pages, Plan, headroom, unexplored_pages
+
+
+@dataclass(frozen=True)
+class UniformPlan(Plan):
+    rate: Floats  # [B]
+    ranked: Ints  # [B], the ranks that a random page shuffles
+    ads: int
+    slots: int
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        rate, ranked = self.rate[:, None, None], self.ranked[:, None, None]
+        shuffled = (np.arange(self.ads)[:, None] < ranked) & (np.arange(self.slots) < ranked)
+        plain = np.eye(self.ads, self.slots)
+        charged = np.where(shuffled, (1 - rate) * plain, plain)
+        return Exposure(charged + shuffled * rate / np.maximum(ranked, 1), charged)
+
+    @property
+    def max_intensity(self) -> Floats:
+        return headroom(self.rate)
+
+    def scaled(self, intensity: Floats) -> Self:
+        return replace(self, rate=np.minimum(self.rate * intensity, 1))
+
+    def limited_to(self, ranked: Ints) -> Self:
+        return replace(self, ranked=np.minimum(ranked, self.ads))
+
+    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+        """Random pages are drawn as rotations of one random circle of the ranks.
+
+        Each rank's and each slot's counts then have exactly the distribution that independent shuffles
+        give, and so has every covariance, at a cost that does not grow with the queries.
+        """
+        ranks, slots = np.arange(self.ads), np.arange(self.slots)
+        held, circle = ranks < self.ranked[:, None], np.maximum(self.ranked, 1)
+        shuffles = rng.binomial(queries, self.rate)
+        # Reversed, so that the multinomial's last category, which takes any rounding, is a real rotation.
+        rotations = rng.multinomial(shuffles, (held / circle[:, None])[:, ::-1])[:, ::-1]
+        place = np.argsort(np.where(held, rng.random(held.shape), 2), axis=1, kind="stable")
+        rotation = (place[:, :, None] - slots) % circle[:, None, None]
+        shuffled = held[:, :, None] & (slots < self.ranked[:, None, None])
+        free = shuffled * rotations[np.arange(len(held))[:, None, None], rotation]
+        plain = np.eye(self.ads, self.slots, dtype=np.int64) * (queries - shuffles)[:, None, None]
+        return Counts(plain + free, free)
+
+    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
+        pages = unexplored_pages((len(self.rate), self.ads, self.slots), queries)
+        free = rng.random(pages.shape[:2]) < self.rate[:, None]
+        for page, shuffled, ranked in zip(pages, free, self.ranked, strict=True):
+            orders = rng.permuted(np.tile(np.arange(ranked, dtype=np.int16), (shuffled.sum(), 1)), axis=1)
+            page[shuffled, :ranked] = orders[:, : self.slots]
+        return Pages(pages, free)

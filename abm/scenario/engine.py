@@ -1,0 +1,26 @@
+"""The [engine] table."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from abm.scenario.bandit import BanditSettings
+from abm.scenario.table import Money
+
+
+class EngineSettings(BanditSettings):
+    mechanism: str = Field("gsp", description='"gsp", the position auction, or a bandit rule.')
+    ranking: Literal["revenue", "bid"] | Annotated[float, Field(ge=-10, le=10)] = Field(
+        "revenue", description='"revenue", "bid", or the power of the mean estimated CTR that weights a bid.'
+    )
+    values: Literal["known", "inferred", "typical"] = Field(
+        "known", description='What it knows of values when it plans: "known", "inferred" or "typical".'
+    )
+    typical_share: float = Field(0.5, gt=0, le=1, description='For "typical": the share of keywords kept safe.')
+    pricing: Literal["gsp", "vcg", "first_price"] = Field("gsp", description='"gsp", "vcg" or "first_price".')
+    reserve: Money = Field(0, description="The least score that is ranked, and the floor of every price.")
+    estimator: str = Field("pooled", description='How it estimates CTRs from counts: "pooled" or "paper".')
+
+    @property
+    def exponent(self) -> float:
+        return {"revenue": 1.0, "bid": 0.0}[self.ranking] if isinstance(self.ranking, str) else self.ranking

@@ -1,0 +1,33 @@
+"""Pydantic's findings, reworded as one message about one key."""
+
+import reprlib
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+
+def _place(error: ErrorDetails) -> tuple[str, list[int]]:
+    """The dotted key and the list positions, without the names that Pydantic gives a union's branches."""
+    names = [
+        part for part in error["loc"]
+        if isinstance(part, str) and part.isidentifier() and part not in ("str", "int", "float", "bool")
+    ]  # fmt: skip
+    return ".".join(names), [part + 1 for part in error["loc"] if isinstance(part, int)]
+
+
+def explain(failure: ValidationError) -> str:
+    """The first key that is wrong, what it holds and what it should."""
+    key = _place(failure.errors()[0])[0]
+    errors = [error for error in failure.errors() if _place(error)[0] == key]
+    # Of a union's branches, the one that got furthest is the one the user meant.
+    positions = max((_place(error)[1] for error in errors), key=len)
+    errors = [error for error in errors if _place(error)[1] == positions]
+    place = key + "".join(f", {word} {n}" for word, n in zip(("row", "entry")[-len(positions) :], positions, strict=False))
+    for error in errors:
+        if error["type"] == "value_error":
+            return f"{place}: {error['ctx']['error']}".removeprefix(": ")
+        if error["type"] == "missing":
+            return f"{place} is missing. Add it."
+    out_of_range = [error for error in errors if "than" in error["type"] or error["type"] == "finite_number"]
+    wanted = (error["msg"].removeprefix("Input should be ").split(", unable")[0] for error in out_of_range or errors)
+    return f"{place} is {reprlib.repr(errors[0]['input'])}, but should be {' or '.join(dict.fromkeys(wanted))}."

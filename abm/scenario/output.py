@@ -1,0 +1,13 @@
+"""The [output] table."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from abm.scenario.table import Table
+
+
+class OutputSettings(Table):
+    trajectories: Literal["all"] | Annotated[int, Field(ge=0)] = Field(
+        "all", description='Keywords whose detailed tables are kept: "all", or the first so many (0: summaries only).'
+    )

@@ -1,0 +1,79 @@
+"""A whole scenario."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from abm.errors import InputError
+from abm.limits import MAX_EPOCHS, MAX_QUERIES
+from abm.scenario.advertisers import AdvertiserSettings
+from abm.scenario.engine import EngineSettings
+from abm.scenario.exploration import ExplorationSettings
+from abm.scenario.market import MarketSettings
+from abm.scenario.messages import explain
+from abm.scenario.output import OutputSettings
+from abm.scenario.table import Table
+
+
+class Scenario(Table):
+    """Everything that decides a run. Every key has a default."""
+
+    seed: int = Field(1, ge=0, lt=2**63, description="One seed gives one set of tables.")
+    epochs: int = Field(50, ge=1, description="Epochs a phase, after epoch 0.")
+    phases: int = Field(1, ge=1, description="The engine publishes new estimates between phases.")
+    queries: int = Field(100_000, ge=1, le=MAX_QUERIES, description="Queries a keyword and epoch.")
+    sampling: Literal["counts", "pages"] = Field(
+        "counts", description='"counts", or "pages" to serve each query and keep a click log.'
+    )
+    market: MarketSettings = Field(default_factory=MarketSettings)
+    advertisers: AdvertiserSettings = Field(default_factory=AdvertiserSettings)
+    engine: EngineSettings = Field(default_factory=EngineSettings)
+    exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+    output: OutputSettings = Field(default_factory=OutputSettings)
+    sweep: dict[str, list[Any]] = Field({}, description="Keys to vary, each with the values to try.")
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.epochs * self.phases > MAX_EPOCHS:
+            raise ValueError(f"epochs × phases may be at most {MAX_EPOCHS:,}. Raise queries instead.")
+        for change in (*self.market.newcomers, *self.market.departures):
+            if change.phase > self.phases:
+                raise ValueError(
+                    f"ad {change.advertiser!r} comes or goes in phase {change.phase}, but phases = {self.phases}. "
+                    "Raise phases."
+                )
+        return self
+
+    @classmethod
+    def from_keys(cls, keys: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Self:
+        """A checked scenario from nested tables, with dotted keys such as "engine.reserve" set on top."""
+        merged = deepcopy(dict(keys))
+        for dotted, value in (overrides or {}).items():
+            *tables, key = dotted.split(".", 1 if dotted.startswith("sweep.") else -1)
+            table = merged
+            for name in tables:
+                table = table.setdefault(name, {})
+                if not isinstance(table, dict):
+                    raise InputError(f"{dotted}: {name!r} is not a table. Write table.key=value.")
+            table[key] = value
+        try:
+            return cls.model_validate(merged)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    def changed(self, overrides: Mapping[str, Any]) -> Self:
+        """This scenario with some dotted keys set anew."""
+        return self.from_keys(self.model_dump(exclude_unset=True), overrides)
+
+    @property
+    def ctr_model(self) -> str:
+        return self.market.ctr_model or ("general" if self.engine.mechanism == "gsp" else "factorable")
+
+    def resolved(self) -> dict[str, Any]:
+        """Every key that applies, with its value, as TOML or JSON can hold it."""
+        keys = self.model_dump(mode="json", exclude_none=True)
+        market = keys["market"] | {"keywords": self.market.copies, "ctr_model": self.ctr_model}
+        keys["market"] = {key: value for key, value in market.items() if key not in self.market.foreign_keys}
+        return keys
