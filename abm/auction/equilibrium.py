@@ -15,8 +15,8 @@ from abm.compiled import kernel
 INDIFFERENT = 1e-13
 SAME = 1e-12
 # A CTR of 0 is solved as this share of the ad's top CTR, so that the ad still wants a slot.
-VANISHING = 1e-14
-# Only a guard against endless loops: it is hundreds of times what hard markets take.
+VANISHING = 1e-30
+# A guard against endless loops, far above what hard markets take.
 STEPS_PER_SLOT = 2_000
 
 
@@ -180,7 +180,8 @@ def _find_room(
     for slot in range(winners):
         ad = holder[slot]
         ceiling = min(value[ad], value[holder[slot + 1]]) if slot + 1 < winners else 0.0
-        room[slot], binding[slot] = max(ceiling - price[slot], 0.0), -1
+        room[slot] = ceiling - price[slot] if ceiling > price[slot] * (1 + SAME) else 0.0
+        binding[slot] = -1
         if c[ad, slot] > VANISHING:
             for other in range(winners):
                 lead = _preference(value[ad], c[ad, slot], price[slot], c[ad, other], price[other])
@@ -212,7 +213,8 @@ def _find_room(
                 node = binding[node]
                 if node == slot:
                     break
-            solved = offset / (1 - factor) if node == slot and factor < 1 else offset + factor * room[node]
+            shrinking_cycle = node == slot and factor < 1 - INDIFFERENT  # a product of 1 caps nothing
+            solved = offset / (1 - factor) if shrinking_cycle else offset + factor * room[node]
             if solved < room[slot]:
                 room[slot] = solved
     raise RuntimeError("The search for the highest equilibrium prices did not end.")
@@ -227,7 +229,7 @@ def _write_scores(
         scores[0] = value[holder[0]]
     for rank in range(1, winners):
         solved = score = price[rank - 1]
-        blur = SAME * solved
+        blur = SAME * max(solved, value[winners - 1])
         for exact in (floor, scores[rank - 1]):
             if abs(exact - solved) <= blur:
                 score = exact

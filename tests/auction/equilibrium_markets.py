@@ -1,4 +1,4 @@
-"""Ordinary and awkward markets for the equilibrium solver, and a measure of envy that shares no code with it."""
+"""Ordinary and awkward markets for the equilibrium solver, and an independent measure of envy."""
 
 import numpy as np
 

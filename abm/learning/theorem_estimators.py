@@ -1,0 +1,158 @@
+"""The estimators of Theorems 3, 8 and 10 of the k-swap paper, each with its error bound.
+
+Counts are [B, N, K]. With probability 1 - delta, a bound is to hold for all cells of a keyword at once.
+The paper's bounds take for granted that impressions do not depend on earlier clicks. `anytime` widens
+a bound so that it also holds when clicks steer bids or plans. docs/learning.md has the proofs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.errors import InputError
+
+LEAST_CTR = 1e-9
+
+
+class Bounded(NamedTuple):
+    """Estimates and bounds on their absolute errors, both [B, N, K] and NaN where undefined."""
+
+    estimates: Floats
+    bound: Floats
+
+
+def theorem_3(
+    impressions: Floats | Ints, clicks: Floats | Ints, delta: float = 0.05, *, anytime: bool = False
+) -> Bounded:
+    """Clicks over impressions, cell by cell."""
+    shown = _nan_if_zero(impressions)
+    events = _every_count(impressions, shown) if anytime else shown.shape[1] * shown.shape[2]
+    return Bounded(clicks / shown, _hoeffding(shown, events, delta))
+
+
+def theorem_3_least_impressions(exposure: Floats, queries: float, delta: float = 0.05) -> Floats:
+    """The theorem's second claim: the impressions that each cell of `exposure` [B, N, K] gets at least."""
+    shortfall = _hoeffding(queries, exposure.shape[1] * exposure.shape[2], delta)
+    return np.maximum(queries * (exposure - shortfall), 0.0)
+
+
+def theorem_8(
+    impressions: Floats | Ints,
+    clicks: Floats | Ints,
+    slot_factors: Floats,
+    delta: float = 0.05,
+    *,
+    anytime: bool = False,
+) -> Bounded:
+    """For CTRs that factor with known `slot_factors` [B, K]: each ad's most telling slot, rescaled."""
+    factors = np.broadcast_to(slot_factors[:, None, :], impressions.shape)
+    anchor = np.argmax(factors * np.sqrt(impressions), axis=2, keepdims=True)
+    shown = _nan_if_zero(_at(impressions, anchor))
+    scale = factors / _nan_if_zero(_at(factors, anchor))
+    events = _every_count(impressions, shown) if anytime else shown.shape[1]
+    return Bounded(scale * _at(clicks, anchor) / shown, scale * _hoeffding(shown, events, delta))
+
+
+def theorem_10_as_printed(
+    impressions: Floats | Ints, clicks: Floats | Ints, delta: float = 0.05, anchors: Ints | None = None
+) -> Bounded:
+    """For CTRs with a constant ratio per ad, from slots `anchors` [B, N] and the ones below them.
+
+    The bound is NOT a guarantee: it fails above the anchor, and where the ratio is estimated above 1.
+    The paper leaves the anchor open; the default is the pair whose rarer slot was shown most.
+    """
+    anchor, shown, rates = _slot_pairs(impressions, clicks, anchors)
+    upper, lower = _nan_if_zero(rates[0]), rates[1]
+    estimates = _extrapolate(upper, lower / upper, np.arange(impressions.shape[2]) - anchor)
+    slot = np.arange(1, impressions.shape[2] + 1)
+    spread = slot * (slot + 1) + (anchor + 1) ** 2
+    squared = 2 * _hoeffding(shown.min(axis=0), 2 * impressions.shape[1], delta) ** 2  # ln(4N/δ) / n
+    bound = (spread + 1) * np.sqrt(squared) + spread * squared / upper
+    return Bounded(estimates, np.where(np.isnan(estimates), np.nan, bound))
+
+
+def theorem_10_corrected(
+    impressions: Floats | Ints,
+    clicks: Floats | Ints,
+    delta: float = 0.05,
+    anchors: Ints | None = None,
+    *,
+    anytime: bool = False,
+) -> Bounded:
+    """Theorem 10's estimator with ratios and CTRs capped at 1, and a bound that holds in every slot.
+
+    The bound is the distance to the farthest CTR that the two slots' Hoeffding intervals allow.
+    """
+    anchor, shown, rates = _slot_pairs(impressions, clicks, anchors)
+    steps = np.arange(impressions.shape[2]) - anchor
+    upper = _nan_if_zero(rates[0])
+    estimates = np.minimum(_extrapolate(upper, np.minimum(rates[1] / upper, 1), steps), 1)
+
+    events = _every_count(impressions, shown) if anytime else 2 * impressions.shape[1]
+    margin = _hoeffding(shown, events, delta)
+    low, high = np.maximum(rates - margin, 0), np.minimum(rates + margin, 1)
+    with np.errstate(divide="ignore", over="ignore"):  # a ratio of 0 allows any CTR higher up
+        steepest, flattest = np.minimum(low[1] / high[0], 1), np.minimum(high[1] / low[0], 1)
+        least = np.where(
+            steps > 0, low[1] * steepest ** np.abs(steps - 1), low[0] / flattest ** np.abs(steps)
+        )
+        most = np.where(
+            steps > 0, high[1] * flattest ** np.abs(steps - 1), high[0] / steepest ** np.abs(steps)
+        )
+    return Bounded(estimates, np.maximum(estimates - np.minimum(least, 1), np.minimum(most, 1) - estimates))
+
+
+def usable(estimates: Floats, fallback: Floats) -> Floats:
+    """Estimates fit for the auction: NaNs filled from `fallback`, in (0, 1], and never rising.
+
+    Slots that rise are replaced by their mean (isotonic regression, by its min-max formula).
+    """
+    filled = np.clip(np.where(np.isnan(estimates), fallback, estimates), LEAST_CTR, 1)
+    fitted = np.ones_like(filled)
+    slots = filled.shape[2]
+    for start in range(slots):
+        means = np.cumsum(filled[..., start:], axis=2) / np.arange(1, slots - start + 1)
+        highest_onward = np.maximum.accumulate(means[..., ::-1], axis=2)[..., ::-1]
+        fitted[..., start:] = np.minimum(fitted[..., start:], highest_onward)
+    return fitted
+
+
+def _hoeffding(samples: Floats | float, events: Floats | int, delta: float) -> Floats:
+    """The two-sided margin for a mean of `samples` clicks, with `delta` shared among `events`."""
+    if not 0 < delta < 1:
+        raise InputError(f"delta is {delta}. Give a probability between 0 and 1, such as 0.05.")
+    return np.asarray(np.sqrt(np.log(2 * events / delta) / (2 * samples)))
+
+
+def _every_count(impressions: Floats | Ints, shown: Floats) -> Floats:
+    """Shares delta among all cells and all counts n, since 1 / (n (n + 1)) sums to 1."""
+    cells: int = impressions.shape[1] * impressions.shape[2]
+    return cells * shown * (shown + 1)
+
+
+def _slot_pairs(
+    impressions: Floats | Ints, clicks: Floats | Ints, anchors: Ints | None
+) -> tuple[Ints, Floats, Floats]:
+    """The anchors [B, N, 1], and the impressions and click rates [2, B, N, 1] there and one slot down."""
+    past_the_page = ((0, 0), (0, 0), (0, 0), (0, 1))
+    shown, clicked = np.pad(np.array([impressions, clicks], dtype=np.float64), past_the_page)
+    if anchors is None:
+        anchors = np.minimum(shown[..., :-1], shown[..., 1:]).argmax(axis=2)
+    anchor = np.asarray(anchors)[..., None]
+    pair = _nan_if_zero(np.stack([_at(shown, anchor), _at(shown, anchor + 1)]))
+    return anchor, pair, np.stack([_at(clicked, anchor), _at(clicked, anchor + 1)]) / pair
+
+
+def _extrapolate(ctr: Floats, ratio: Floats, steps: Ints) -> Floats:
+    with np.errstate(divide="ignore", over="ignore"):
+        estimates = ctr * ratio**steps
+    return np.where(np.isfinite(estimates) & ~np.isnan(ratio), estimates, np.nan)
+
+
+def _at(table: Floats | Ints, slots: Ints) -> Floats:
+    return np.take_along_axis(np.asarray(table, dtype=np.float64), slots, axis=2)
+
+
+def _nan_if_zero(divisor: Floats | Ints) -> Floats:
+    return np.where(divisor > 0, divisor, np.nan)
