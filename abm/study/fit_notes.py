@@ -8,9 +8,12 @@ import pandas as pd
 
 from abm.arrays import Bools, Ints
 from abm.learning.estimator import rising_cells
+from abm.learning.factorability import ads_differ_p_value, slots_differ_p_value
 from abm.market import Market
 from abm.study.reading.table import quoted
 
+_SIGNIFICANT = 0.05
+_KEYWORDS_TESTED = 30  # a test of sparse counts takes milliseconds
 _WIDE = 0.2  # an interval's width over its estimate, past which it is worth a sentence
 
 
@@ -25,8 +28,39 @@ class Counts:
 
 def caveats(cells: pd.DataFrame, blocks: Sequence[Counts]) -> list[str]:
     """A few sentences, however many keywords there are."""
-    notes = [_wide_intervals(cells), _never_shown(blocks), _rising(blocks)]
+    notes = [_cannot_tell_apart(blocks), _wide_intervals(cells), _never_shown(blocks), _rising(blocks)]
     return [note for note in notes if note]
+
+
+def _cannot_tell_apart(blocks: Sequence[Counts]) -> str | None:
+    starts = np.cumsum([0, *(len(block.clicks) for block in blocks)])
+    total = int(starts[-1])
+    tested = np.random.default_rng(0).choice(total, min(total, _KEYWORDS_TESTED), replace=False)
+    alike: dict[str, list[float]] = {"ads": [], "slots": []}
+    for keyword, index in zip(tested, np.searchsorted(starts, tested, side="right") - 1, strict=True):
+        row = [keyword - starts[index]]
+        shown, clicked = blocks[index].impressions[row], blocks[index].clicks[row]
+        for what, size, test in (
+            ("ads", shown.shape[1], ads_differ_p_value),
+            ("slots", shown.shape[2], slots_differ_p_value),
+        ):
+            if size > 1 and (p_value := test(shown, clicked)[0]) >= _SIGNIFICANT:
+                alike[what].append(p_value)
+    if not (alike := {what: p_values for what, p_values in alike.items() if p_values}):
+        return None
+    clicks = sum(int(block.clicks.sum()) for block in blocks)
+    if total == 1:
+        which = " or ".join(f"the {what} apart (p = {p_values[0]:.2f})" for what, p_values in alike.items())
+    else:
+        among = f"of {len(tested)} keywords" + f" drawn from the {total:,}" * (total > len(tested))
+        which = ", or ".join(
+            f"the {what} apart in {len(p_values)} {among}" for what, p_values in alike.items()
+        )
+    have = "1 click is" if clicks == 1 else f"{clicks:,} clicks are"
+    return (
+        f"The log's {have} too few to tell {which}. Differences between those estimates may be no more "
+        "than chance and the estimator's assumptions."
+    )
 
 
 def _wide_intervals(cells: pd.DataFrame) -> str | None:

@@ -1,17 +1,19 @@
 """Click logs: a row for each impression, or for each count of impressions."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from abm.arrays import Floats, Ints
 from abm.limits import MAX_SLOTS
 from abm.study.reading.headers import NAME_ALIASES, Layout, column_option
-from abm.study.reading.names import Ads, read_ads
+from abm.study.reading.names import Ads, first_appearances, read_ads
 from abm.study.reading.numbers import Kind, read_numbers
 from abm.study.reading.sources import Source, read_table
-from abm.study.reading.table import Table
+from abm.study.reading.table import Integers, Table, quoted
 from abm.study.reading.totals import without_totals
 
 _ALIASES = {
@@ -32,6 +34,7 @@ _ALIASES = {
 _LAYOUT = Layout("click log", _ALIASES, required=("advertiser", "slot", "clicks"), repetitive=tuple(_ALIASES))
 _LARGEST_COUNT = 2**53 - 1  # read exactly
 _LARGEST_TOTAL = 9e18  # fits 64 bits
+_ROWS_AT_ONCE = 1 << 16
 
 
 def read_click_log(
@@ -44,16 +47,29 @@ def read_click_log(
     """
     table = read_table(source, _LAYOUT, columns)
     counted: dict[str, Kind] = {name: "count" for name in ("impressions", "clicks") if name in table.columns}
-    table = without_totals(table, counted, "slot")
-    ads = read_ads(table)
+    table = without_totals(table, counted, "slot", "slot")
+    group_of_row = _group_rows(table)
+    groups, first_rows = first_appearances(group_of_row)
+    ads = read_ads(table, first_rows)
     numbers = read_numbers(table, {"slot": "slot", **counted}, decimal)
     slots, first_slot = _slots(table, numbers["slot"])
     counts = {name: _counts(table, name, numbers[name]) for name in counted}
     _check_clicks(table, counts)
-    log = _sum_by_cell(table, ads, slots, counts)
-    log.attrs["notes"] = table.notes + ["The log counts slots from 0; here they count from 1."] * (
-        first_slot == 0
-    )
+    sums = {
+        name: _sum_groups(table, name, counts.get(name), group_of_row, groups)
+        for name in ("impressions", "clicks")
+    }
+    log = _cells(ads, slots[table.columns["slot"].codes[first_rows]], sums)
+    log.attrs["notes"] = table.notes + ads.notes
+    if first_slot == 0:
+        log.attrs["notes"].append("The log counts slots from 0; here they count from 1.")
+    if "keyword" not in table.columns and (
+        queries := [name for name in table.unread if "query" in name.lower()]
+    ):
+        log.attrs["notes"].append(
+            f"All rows count as one keyword. If {quoted(queries[0])} names keywords, say so with "
+            + column_option("keyword", queries[0])
+        )
     return log
 
 
@@ -79,8 +95,8 @@ def _slots(table: Table, numbers: Floats) -> tuple[Ints, int]:
     return np.nan_to_num(numbers - first_slot).astype(np.int64), first_slot
 
 
-def _counts(table: Table, name: str, numbers: Floats) -> Ints:
-    """Each distinct cell's count."""
+def _counts(table: Table, name: str, numbers: Floats) -> Integers:
+    """Each distinct cell's count, in the narrowest type."""
     table.refuse(name, np.isnan(numbers), "the cell is empty. Give the count, or 0 if there were none.")
     table.refuse(name, numbers < 0, "{} is negative. Give a count of 0 or more.")
     table.refuse(
@@ -100,10 +116,10 @@ def _counts(table: Table, name: str, numbers: Floats) -> Ints:
         raise table.error(
             int(past.argmax()), name, f"the total passes the limit of {_LARGEST_TOTAL:g}. Split the log."
         )
-    return numbers.astype(np.int64)
+    return numbers.astype(np.min_scalar_type(int(numbers.max())))
 
 
-def _check_clicks(table: Table, counts: dict[str, Ints]) -> None:
+def _check_clicks(table: Table, counts: dict[str, Integers]) -> None:
     if "impressions" not in counts:
         table.refuse(
             "clicks",
@@ -123,25 +139,45 @@ def _check_clicks(table: Table, counts: dict[str, Ints]) -> None:
         )
 
 
-def _sum_by_cell(table: Table, ads: Ads, slots: Ints, counts: dict[str, Ints]) -> pd.DataFrame:
+def _group_rows(table: Table) -> Integers:
+    """Number the rows that spell keyword, advertiser and slot alike."""
+    columns = [table.columns[name] for name in ("keyword", "advertiser", "slot") if name in table.columns]
+    combinations = math.prod(len(column.cells) for column in columns)
+    if combinations > _LARGEST_TOTAL:  # too many for one key; grouping only saves time
+        return np.arange(len(table))
+    keys = np.zeros(len(table), np.min_scalar_type(combinations))
+    for column in columns:
+        keys *= len(column.cells)
+        np.add(keys, column.codes, out=keys, dtype=keys.dtype, casting="unsafe")
+    return keys if combinations <= len(table) else np.asarray(pa.array(keys).dictionary_encode().indices)
+
+
+def _sum_groups(
+    table: Table, name: str, counts: Integers | None, group_of_row: Integers, groups: Ints
+) -> Ints:
+    """A column's sum in each of the groups; with no such column, each row counts 1."""
+    sums = np.zeros(groups.max() + 1, np.int64)
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        added = 1 if counts is None else counts.take(table.columns[name].codes[rows]).astype(np.int64)
+        np.add.at(sums, group_of_row[rows], added)
+    return sums[groups]
+
+
+def _cells(ads: Ads, slots: Ints, sums: dict[str, Ints]) -> pd.DataFrame:
+    """Sort the groups, and join those that only spell a cell differently."""
     by_keyword = np.argsort(ads.keywords, kind="stable")
-    keys = (np.argsort(by_keyword) * MAX_SLOTS)[ads.of_row]
-    keys += slots.astype(np.int16)[table.columns["slot"].codes]
-    cell_of_row, cells = pd.factorize(keys, size_hint=1024)
-    del keys
-    sums = {name: np.zeros(len(cells), np.int64) for name in ("impressions", "clicks")}
-    for name, total in sums.items():
-        np.add.at(total, cell_of_row, counts[name][table.columns[name].codes] if name in counts else 1)
-    order = np.argsort(cells)
-    place, slot = np.divmod(cells[order], MAX_SLOTS)
-    ad = by_keyword[place]
+    keys = np.argsort(by_keyword)[ads.of_row] * MAX_SLOTS + slots
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    ad = ads.of_row[order[starts]]
     keywords = ads.keyword_names[ads.keywords[ad]]
     return pd.DataFrame(
         {
-            "keyword": pd.Series(keywords, dtype=keywords.dtype),
-            "advertiser": pd.Series(ads.names[ad], dtype=object),
-            "slot": slot + 1,
-            **{name: total[order] for name, total in sums.items()},
+            "keyword": pd.Series(keywords, dtype=keywords.dtype, copy=False),
+            "advertiser": pd.Series(ads.names[ad], dtype=object, copy=False),
+            "slot": slots[order[starts]] + 1,
+            **{name: np.add.reduceat(total[order], starts) for name, total in sums.items()},
         },
         copy=False,
     )

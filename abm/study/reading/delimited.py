@@ -3,7 +3,7 @@
 import csv
 import gzip
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -20,15 +20,15 @@ import pyarrow.csv
 from abm.arrays import Bools, Ints
 from abm.errors import InputError
 from abm.study.reading.headers import HEADER_WITHIN_ROWS, Header, Layout
-from abm.study.reading.table import Column, Part, Table, matches, quoted
+from abm.study.reading.table import Column, Part, Table, encoded, quoted
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 20
+_ROWS_ENCODED_AT_ONCE = 1 << 20
 _SAMPLE_BYTES = 1 << 16
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|"]
 # Parsed after each block. If it does not come out as a row of its own, a quote has swallowed it.
 _END_MARK = "\x1eend of block"
-_REPETITIVE_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_delimited(path: Path, layout: Layout, chosen: Mapping[str, str], *, gzipped: bool) -> Table:
@@ -64,7 +64,7 @@ class _Parser:
     header: Header
     delimiter: str
 
-    def parse(self, block: str, types: Mapping[int, pa.DataType]) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+    def parse(self, block: str, places: Iterable[int]) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
         """The columns at some places, and apart from them the rows of another width than the header."""
         uneven: list[pa.csv.InvalidRow] = []
 
@@ -74,7 +74,7 @@ class _Parser:
 
         data = (block + "\n" * (not block.endswith(("\n", "\r"))) + _END_MARK).encode()
         names = [str(place) for place in range(len(self.header.cells))]
-        named = {str(place): kind for place, kind in types.items()}
+        named = {str(place): pa.string() for place in places}
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
@@ -88,11 +88,11 @@ class _Parser:
         )
         return table, uneven
 
-    def blocks(self, text: TextIO, types: Mapping[int, pa.DataType]) -> Iterator[tuple[pa.Table, Ints]]:
+    def blocks(self, text: TextIO) -> Iterator[tuple[pa.Table, Ints]]:
         """Each block's rows that are not blank, and the numbers of those that are."""
-        first_row = self.header.row + 2
+        first_row, places = self.header.row + 2, self.header.places.values()
         while block := text.read(_BLOCK_CHARACTERS) + text.readline():
-            table, uneven = self.parse(block, types)
+            table, uneven = self.parse(block, places)
             while not uneven or uneven[-1].text != _END_MARK:
                 if not (rest := _through_next_quote(text)):
                     raise InputError(
@@ -100,15 +100,14 @@ class _Parser:
                         "opens a cell and is never closed. Close it or delete it."
                     )
                 block += rest
-                table, uneven = self.parse(block, types)
+                table, uneven = self.parse(block, places)
             blank = np.zeros(len(table) + len(uneven) - 1, dtype=bool)
             for row in uneven[:-1]:
                 if row.text.replace(self.delimiter, "").strip():
                     raise self._uneven_error(first_row + row.number - 1, row)
                 blank[row.number - 1] = True
             if (empty := _empty_rows(table)).any():  # the unread columns may still hold something
-                every_column = dict.fromkeys(range(len(self.header.cells)), pa.string())
-                empty = _empty_rows(self.parse(block, every_column)[0])
+                empty = _empty_rows(self.parse(block, range(len(self.header.cells)))[0])
                 table = table.filter(~empty)
                 blank[~blank] = empty
             yield table, first_row + np.flatnonzero(blank)
@@ -122,8 +121,8 @@ class _Parser:
             f"a {self.delimiter!r} before each empty cell, or delete it if it is not data."
         )
         return InputError(
-            f"{self.name}, row {number}: {quoted(row.text)} has {row.actual_columns} of the header's "
-            f"{row.expected_columns} cells. {cure}"
+            f"{self.name}, row {number}: {quoted(row.text)} splits into {row.actual_columns} "
+            f"cell{'s' * (row.actual_columns > 1)}, and the header into {row.expected_columns}. {cure}"
         )
 
 
@@ -138,28 +137,34 @@ def _through_next_quote(text: TextIO) -> str:
 
 def _empty_rows(table: pa.Table) -> Bools:
     empty = np.ones(len(table), dtype=bool)
-    for chunks in table.columns:
+    for cells in table.columns:
+        empty &= np.asarray(pc.ascii_is_space(cells)) | (np.asarray(pc.binary_length(cells)) == 0)
         if not empty.any():
             break
-        column = Column.from_chunks("", [chunks.combine_chunks()])
-        empty &= matches(column.cells, r"[\s\pZ]*")[column.codes]
     return empty
 
 
 def _read_body(text: TextIO, parser: _Parser, layout: Layout) -> Table:
     header = parser.header
-    types = {
-        place: _REPETITIVE_TEXT if column in layout.repetitive else pa.string()
-        for column, place in header.places.items()
-    }
-    chunks = {place: [pa.array([], kind)] for place, kind in types.items()}
+    chunks: dict[str, list[pa.Array]] = {column: [] for column in header.places}
+    waiting = [parser.parse("", header.places.values())[0].slice(0, 0)]
     blanks = [np.empty(0, np.int64)]
-    for table, blank_rows in parser.blocks(text, types):
+
+    def store() -> None:
+        rows = pa.concat_tables(waiting)
+        for column, place in header.places.items():
+            cells = rows[str(place)].combine_chunks()
+            chunks[column].append(encoded(cells) if column in layout.repetitive else cells)
+        waiting.clear()
+
+    for table, blank_rows in parser.blocks(text):
+        if sum(map(len, waiting)) >= _ROWS_ENCODED_AT_ONCE:
+            store()
+        waiting.append(table)
         blanks.append(blank_rows)
-        for place, pieces in chunks.items():
-            pieces.extend(table[str(place)].chunks)
+    store()
     columns = {
-        column: _unquoted(Column.from_chunks(header.cells[place], chunks[place]))
+        column: _unquoted(Column.from_chunks(header.cells[place], chunks.pop(column)))
         for column, place in header.places.items()
     }
     part = Part(parser.name, first_row=header.row + 2, blanks=np.concatenate(blanks) - (header.row + 2))

@@ -1,9 +1,11 @@
 """Finding the header row, and kswap's columns in it."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from abm.errors import InputError, suggestion
 from abm.study.reading.table import quoted
@@ -66,11 +68,10 @@ class Layout:
         for column, places in found[best].items():
             if len(places) > 1:
                 first, second = (f"{quoted(cells[place])} (column {place + 1})" for place in places[:2])
-                raise InputError(
-                    f"{name}: both {first} and {second} could be the {column} column. Rename one"
-                    + ("." if len({cells[place] for place in places}) == 1 else ", or choose with ")
-                    + column_option(column, cells[places[0]]) * (len({cells[place] for place in places}) > 1)
-                )
+                cure = "Rename one."
+                if cells[places[0]] != cells[places[1]]:
+                    cure = f"Choose with {column_option(column, cells[places[0]])}"
+                raise InputError(f"{name}: both {first} and {second} could be the {column} column. {cure}")
         return Header(best, cells, {column: places[0] for column, places in found[best].items()})
 
     def _column_named(self, header: str) -> str | None:
@@ -113,15 +114,17 @@ class Layout:
         wanted = f"{quoted(chosen[column])}, chosen for {column}" if column in chosen else repr(column)
         return (
             f"there is no column {wanted}; the header has {headers}. A {self.kind} needs "
-            f"{', '.join(self.required)}. Add the column, or say which it is with {column_option(column, 'HEADER')}"
+            f"{', '.join(self.required)}. Add the column, or say which it is with "
+            + column_option(column, "HEADER")
         )
 
 
 def column_option(column: str, header: str) -> str:
     """The end of a sentence on how to choose a column."""
-    return f"--column {column}={header} (market.columns in a scenario)."
+    return f"--column {shlex.quote(f'{column}={header}')} (market.columns in a scenario)."
 
 
+@lru_cache(maxsize=1024)
 def _key(header: str) -> str:
     """A header without case, spacing, punctuation or currency: `Max. CPC ($)` is `maxcpc`."""
     return re.sub(r"[^\w%]|_", "", _UNIT.sub("", unicodedata.normalize("NFKC", header)).casefold())

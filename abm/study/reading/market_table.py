@@ -42,8 +42,8 @@ def read_market_table(
     table = read_table(source, _LAYOUT, columns)
     ctr_columns, estimate_columns = _slot_columns(table)
     money: dict[str, Kind] = {name: "money" for name in ("value", "bid") if name in table.columns}
-    table = without_totals(table, money or {ctr_columns[0]: "probability"}, ctr_columns[0])
-    ads = read_ads(table)
+    table = without_totals(table, money or {ctr_columns[0]: "probability"}, ctr_columns[0], "probability")
+    ads = read_ads(table, np.arange(len(table)))
     _refuse_repeats(table, ads)
     cells = read_numbers(table, money | dict.fromkeys(ctr_columns + estimate_columns, "probability"), decimal)
     for name in money:
@@ -71,7 +71,7 @@ def read_market_table(
             raise table.error(row, names[problem.field][problem.slot or 0], problem.cause)
         markets.append(market)
     unread = [f"Columns not used: {', '.join(map(quoted, table.unread))}."] if table.unread else []
-    for note in table.notes + unread:
+    for note in table.notes + ads.notes + unread:
         logging.getLogger(__name__).warning("%s: %s", table.name, note)
     return markets
 
@@ -119,12 +119,15 @@ def _count_slots(table: Table, ads: Ads, ctr: Floats, names: list[str]) -> Ints:
         row = int(short.argmax())
         keyword = ads.keywords[row]
         longest = int(((ads.keywords == keyword) & (lengths == slots[keyword])).argmax())
-        reason = f", but row {table.place(longest)[1]} of the same keyword fills it" if longest != row else ""
+        slot = filled[row].argmin()
+        cause = "the cell is empty"
+        if filled[longest, slot]:
+            cause += f", but row {table.place(longest)[1]} of the same keyword fills it"
         raise table.error(
             row,
-            names[filled[row].argmin()],
-            f"the cell is empty{reason * bool(filled[longest, filled[row].argmin()])}. Give each ad a CTR in "
-            "every slot of its keyword; only the last slots may be empty, and then for all the keyword's ads.",
+            names[slot],
+            f"{cause}. Give each ad a CTR in every slot of its keyword; only the last slots may be empty, "
+            "and then for all the keyword's ads.",
         )
     return slots
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from abm.arrays import Ints, Labels
 from abm.limits import MAX_ADVERTISERS, MAX_KEYWORDS
 from abm.study.csv_export import unguarded
-from abm.study.reading.table import Table, quoted
+from abm.study.reading.table import Integers, Table, quoted
 
 
 @dataclass(frozen=True)
@@ -21,27 +21,26 @@ class Ads:
     keyword_names: Labels
     keywords: Ints  # of each ad, as an index into `keyword_names`
     names: Labels  # of each ad
-    of_row: Ints  # each row's ad
+    of_row: Ints  # the ad in each of the rows asked for
+    notes: list[str]
 
 
-def read_ads(table: Table) -> Ads:
-    """Number a table's keywords and ads, within the limits on both."""
-    pairs, names = _read_names(table, "advertiser")
+def read_ads(table: Table, rows: Ints) -> Ads:
+    """Number the keywords and ads in some rows, which rise and include each ad's first."""
+    pairs, names, notes = _read_names(table, "advertiser", rows)
     keyword_names: Labels = np.array([1])
     if "keyword" in table.columns:
-        keywords, keyword_names = _read_names(table, "keyword")
-        keywords *= len(names)
-        pairs += keywords
-        del keywords
-    of_row, distinct = pd.factorize(pairs, size_hint=1024)
-    keywords, used = pd.factorize(distinct // len(names))
-    ads = Ads(keyword_names[used], keywords, names[distinct % len(names)], of_row)
-    _check_limits(table, ads)
+        keywords, keyword_names, keyword_notes = _read_names(table, "keyword", rows)
+        pairs += keywords * len(names)
+        notes += keyword_notes
+    of_row, distinct = pd.factorize(pairs)
+    ads = Ads(keyword_names, distinct // len(names), names[distinct % len(names)], of_row, notes)
+    _check_limits(table, rows, ads)
     return ads
 
 
-def _read_names(table: Table, name: str) -> tuple[Ints, Labels]:
-    """Each row's index into the distinct names."""
+def _read_names(table: Table, name: str, rows: Ints) -> tuple[Ints, Labels, list[str]]:
+    """Each row's index into the distinct names, those names in order of first appearance, and notes."""
     column = table.columns[name]
     texts = pc.utf8_trim_whitespace(column.texts)
     if table.guarded:
@@ -54,24 +53,53 @@ def _read_names(table: Table, name: str) -> tuple[Ints, Labels]:
     )
     labels = np.asarray(texts, dtype=object)
     # An accent may be stored with its letter or after it: one name, spelled as it first appears.
-    spellings = np.array([unicodedata.normalize("NFC", label) for label in labels], dtype=object)
-    encoded = pc.dictionary_encode(pa.array(spellings, pa.string())).indices.to_numpy().astype(np.int64)
-    return encoded[column.codes], labels[np.unique(encoded, return_index=True)[1]]
+    composed = pa.array([unicodedata.normalize("NFC", label) for label in labels], pa.string())
+    spellings = composed.dictionary_encode().indices.to_numpy()
+    indices = pd.factorize(spellings[column.codes[rows]])[0]
+    first_rows = rows[first_appearances(indices)[1]]
+    cells = column.codes[first_rows]
+    return indices, labels[cells], _lookalikes(table, name, texts.take(cells), first_rows)
 
 
-def _check_limits(table: Table, ads: Ads) -> None:
+def first_appearances(indices: Integers) -> tuple[Ints, Ints]:
+    """The distinct indices in order of first appearance, and where each first stands."""
+    count = len(indices)
+    firsts = np.full(int(indices.max()) + 1, count, np.min_scalar_type(count))
+    np.minimum.at(firsts, indices, np.arange(count, dtype=firsts.dtype))
+    places = np.sort(firsts[firsts < count]).astype(np.int64)
+    return indices[places].astype(np.int64), places
+
+
+def _lookalikes(table: Table, name: str, names: pa.Array, rows: Ints) -> list[str]:
+    """Names stay as typed, so a slip of case or spacing splits one in two: say where that may be."""
+    plain = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(names, "NFKC")), r"\s|\.$", "")
+    indices = plain.dictionary_encode().indices.to_numpy()
+    repeats = np.flatnonzero(indices != np.arange(len(indices)))
+    if not len(repeats):
+        return []
+    first, second = (
+        f"{quoted(names[index].as_py())} (row {table.place(rows[index])[1]})"
+        for index in (indices[repeats[0]], repeats[0])
+    )
+    return [
+        f"The {name}s {first} and {second} look alike but are counted apart, as are all names that differ "
+        "in any way. Spell them the same if they are one."
+    ]
+
+
+def _check_limits(table: Table, rows: Ints, ads: Ads) -> None:
     if len(ads.keyword_names) > MAX_KEYWORDS:
-        row = int((ads.keywords[ads.of_row] == MAX_KEYWORDS).argmax())
+        row = rows[(ads.keywords[ads.of_row] == MAX_KEYWORDS).argmax()]
         raise table.error(
             row, "keyword", f"this is past the limit of {MAX_KEYWORDS:,} keywords. Split the file."
         )
     sizes = np.bincount(ads.keywords)
     if sizes.max() > MAX_ADVERTISERS:
         keyword = sizes.argmax()
-        row = int((ads.of_row == np.flatnonzero(ads.keywords == keyword)[MAX_ADVERTISERS]).argmax())
+        row = rows[(ads.of_row == np.flatnonzero(ads.keywords == keyword)[MAX_ADVERTISERS]).argmax()]
         raise table.error(
             row,
             "advertiser",
-            f"keyword {quoted(str(ads.keyword_names[keyword]))} has {sizes[keyword]:,} ads, past the limit of "
-            f"{MAX_ADVERTISERS:,}. Keep the ads that matter most, or split them by a keyword column.",
+            f"keyword {quoted(str(ads.keyword_names[keyword]))} has {sizes[keyword]:,} ads, past the limit "
+            f"of {MAX_ADVERTISERS:,}. Keep the ads that matter most, or split them by a keyword column.",
         )

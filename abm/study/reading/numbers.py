@@ -52,14 +52,13 @@ def read_numbers(table: Table, kinds: Mapping[str, Kind], decimal: str | None) -
     numbers = {}
     for name, column in readings.items():
         mark = decimal or _implied_mark(table, name, kinds[name], column, shown)
-        numbers[name] = column.under[mark]
-        if decimal is None:
-            numbers[name] = np.where(np.isnan(numbers[name]), column.under[_OTHER_MARK[mark]], numbers[name])
+        preferred, other = column.under[mark], column.under[_OTHER_MARK[mark]]
+        numbers[name] = np.where(np.isnan(preferred), other, preferred)
         table.refuse(
             name,
             np.isnan(numbers[name]) & ~column.empty,
-            "{} is not a number" + (f" with the decimal mark {decimal!r}" if decimal else "") + ". "
-            f"Write one such as {_EXAMPLES[kinds[name]]}, or delete the row if it is not data.",
+            f"{{}} is not a number. Write one such as {_EXAMPLES[kinds[name]]}, or delete the row if it is "
+            "not data.",
         )
     _refuse_two_currencies(table, [name for name, kind in kinds.items() if kind == "money"])
     return numbers
@@ -103,17 +102,20 @@ def _implied_mark(table: Table, name: str, kind: Kind, column: _Readings, shown:
 
 
 def _read_column(column: Column, kind: Kind) -> _Readings:
-    cells = column.cells
+    cells, typed = column.cells, column.typed
+    in_percent = kind == "probability" and "%" in column.header
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type):
         exact = cells if cells.type == pa.float64() else cells.cast(pa.string())  # a float32's 0.1 is 0.1
-        numbers = np.asarray(exact.cast(pa.float64()))
-        under, empty = dict.fromkeys(_OTHER_MARK, numbers), np.isnan(numbers)
-    else:
-        texts = pc.utf8_trim_whitespace(column.texts)
-        empty = np.asarray(pc.equal(texts, ""))
-        under = _read_texts(pc.if_else(empty, None, texts), kind)
-    if column.typed is not None:
-        under = {mark: np.where(np.isnan(column.typed), read, column.typed) for mark, read in under.items()}
+        numbers = np.asarray(exact.cast(pa.float64())) / (100 if in_percent else 1)
+        return _Readings(dict.fromkeys(_OTHER_MARK, numbers), np.isnan(numbers))
+    texts = pc.utf8_trim_whitespace(column.texts)
+    empty = np.asarray(pc.equal(texts, ""))
+    if in_percent:
+        texts = pc.replace_substring_regex(texts, r"(\d)$", r"\1%")
+    under = _read_texts(pc.if_else(empty, None, texts), kind)
+    if typed is not None:  # the text of such a cell says whether the sheet shows it as a percentage
+        typed = typed / np.where(in_percent & ~np.asarray(pc.ends_with(column.texts, "%")), 100, 1)
+        under = {mark: np.where(np.isnan(typed), read, typed) for mark, read in under.items()}
     return _Readings(under, empty)
 
 
@@ -154,7 +156,7 @@ def _read_under(texts: pa.Array, mark: str, kind: Kind) -> Floats:
 def _refuse_two_currencies(table: Table, names: list[str]) -> None:
     first = None
     for name in names:
-        if not pa.types.is_string((cells := table.columns[name].cells).type):
+        if (cells := table.columns[name].cells).type not in (pa.string(), pa.large_string()):
             continue
         signs = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{_CURRENCY})"), "sign")
         if found := pc.unique(signs.drop_null()).to_pylist():

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from abm.arrays import Bools, Floats, Ints
 from abm.errors import InputError
 
+type Integers = NDArray[np.integer]  # of any width, to save memory
+
 
 @dataclass(frozen=True)
 class Column:
@@ -21,16 +23,21 @@ class Column:
 
     header: str
     cells: pa.Array
-    codes: NDArray[np.int32]
+    codes: Integers
     typed: Floats | None = None  # among cells of text, those that the source held as numbers; else NaN
 
     @classmethod
     def from_chunks(cls, header: str, chunks: Sequence[pa.Array]) -> Self:
-        """Join pieces of one type. Nulls in a dictionary must be among its values."""
-        joined = pa.chunked_array(chunks).combine_chunks()
-        if pa.types.is_dictionary(joined.type):
-            return cls(header, joined.dictionary, joined.indices.to_numpy())
-        return cls(header, joined, np.arange(len(joined), dtype=np.int32))
+        """Join pieces of one type, plain or `encoded`."""
+        if not pa.types.is_dictionary(chunks[0].type):
+            joined = pa.concat_arrays(chunks)
+            return cls(header, joined, np.arange(len(joined), dtype=np.int32))
+        dictionaries = [chunk.dictionary for chunk in chunks]
+        merged = pc.dictionary_encode(pa.concat_arrays(dictionaries))
+        narrow = merged.indices.to_numpy().astype(np.min_scalar_type(len(merged.dictionary)))
+        recodings = np.split(narrow, np.cumsum([len(dictionary) for dictionary in dictionaries])[:-1])
+        codes = [new.take(chunk.indices.to_numpy()) for new, chunk in zip(recodings, chunks, strict=True)]
+        return cls(header, merged.dictionary, np.concatenate(codes))
 
     @classmethod
     def from_objects(cls, header: str, objects: Sequence[object]) -> Self:
@@ -53,7 +60,7 @@ class Column:
         codes = self.codes[rows]
         used = np.zeros(len(self.cells), dtype=bool)
         used[codes] = True
-        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        renumbered = (np.cumsum(used) - 1).astype(codes.dtype)
         typed = None if self.typed is None else self.typed[used]
         return replace(self, cells=self.cells.filter(used), codes=renumbered[codes], typed=typed)
 
@@ -100,6 +107,21 @@ class Table:
         if broken.any() and (rows := broken[self.columns[column].codes]).any():
             row = int(rows.argmax())
             raise self.error(row, column, cause.replace("{}", quoted(self.columns[column].text(row))))
+
+
+def encoded(cells: pa.Array) -> pa.DictionaryArray:
+    """The distinct cells, and an index into them for each. A null becomes an empty text."""
+    if cells.null_count:
+        cells = cells.cast(pa.string()).fill_null("")
+    if cells.type == pa.string() and len(cells):
+        _, offsets, data = cells.buffers()
+        ends = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
+        if ends[-1] - ends[0] == len(cells) and (ends[1:] > ends[:-1]).all():
+            # Slots and clicks are mostly one byte each, which is many times faster to hash than text.
+            single = pa.array(np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]).dictionary_encode()
+            texts = pa.array(map(chr, single.dictionary.to_pylist()), pa.string())
+            return pa.DictionaryArray.from_arrays(single.indices, texts, safe=False)
+    return cells.dictionary_encode()
 
 
 def quoted(text: str) -> str:

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
 from abm.errors import InputError
 from abm.study.reading.headers import Layout
-from abm.study.reading.table import Column, Part, Table
+from abm.study.reading.table import Column, Part, Table, encoded
 
 
 def read_parquet(name: str, files: Sequence[Path], layout: Layout, chosen: Mapping[str, str]) -> Table:
@@ -48,17 +47,13 @@ def read_parquet(name: str, files: Sequence[Path], layout: Layout, chosen: Mappi
 def _chunk(cells: pa.Array, repetitive: bool) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    if not repetitive:
-        return cells
-    if cells.null_count:  # Arrow cannot join dictionaries that hold a null
-        cells = cells.cast(pa.string()).fill_null("")
-    return pc.dictionary_encode(cells)
+    return encoded(cells) if repetitive else cells
 
 
 def _of_one_type(chunks: list[pa.Array]) -> list[pa.Array]:
     if len({chunk.type for chunk in chunks}) == 1:
         return chunks
-    return [pc.dictionary_encode(chunk.cast(pa.string()).fill_null("")) for chunk in chunks]
+    return [encoded(chunk.cast(pa.string())) for chunk in chunks]
 
 
 def read_frame(frame: pd.DataFrame, layout: Layout, chosen: Mapping[str, str]) -> Table:
@@ -77,7 +72,7 @@ def read_frame(frame: pd.DataFrame, layout: Layout, chosen: Mapping[str, str]) -
 
 def _frame_column(header: str, series: pd.Series) -> Column:
     if pd.api.types.is_float_dtype(series):
-        return Column.from_chunks(header, pa.chunked_array(pa.table({"cells": series})["cells"]).chunks)
+        return Column.from_chunks(header, [pa.table({"cells": series})["cells"].combine_chunks()])
     codes, distinct = pd.factorize(series, use_na_sentinel=False)
     objects = np.where(pd.isna(distinct), np.array(None), distinct.to_numpy(dtype=object))
     column = Column.from_objects(header, objects.tolist())
