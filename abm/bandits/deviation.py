@@ -1,0 +1,190 @@
+"""What one ad gains by another bid in one keyword's game, found by simulation.
+
+Half of the simulated games choose the bid. The other half measure it against the bid held, game by game,
+so the luck that picked the bid cannot flatter it. The games follow the true CTRs, as an ad sees the
+prices that it would face; its beliefs decide what it expects of each impression.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.bandits.explore_first import ExploreFirst
+from abm.bandits.games import at_slots, slots_of
+from abm.bandits.index_rules import IndexRule
+from abm.compiled import kernel
+
+CHOOSING, MEASURING = 0, 1
+CELLS_AT_ONCE = 2**21
+
+
+class Deviation(NamedTuple):
+    """The best bid found. Amounts are per game."""
+
+    bid: float
+    more_clicks: float
+    more_cost: float
+    error: float  # the standard error of value × more_clicks − more_cost
+
+
+class Simulation(ABC):
+    """Two fixed sets of games of one keyword. `beliefs` [K] of None means the CTRs that the payment uses."""
+
+    shares: Floats  # the bids tried, as rising multiples of the value
+
+    @abstractmethod
+    def payoffs(self, bids: Floats, ad: int, value: float, beliefs: Floats | None) -> Floats:
+        """The ad's payoff in the choosing games at each of `shares`, up to a constant and a factor."""
+
+    @abstractmethod
+    def outcomes(self, bids: Floats, ad: int, own_bids: tuple[float, ...], beliefs: Floats | None) -> Floats:
+        """[bids, 2, D]: its clicks and its cost in each measuring game, up to a constant."""
+
+    def deviation(
+        self, bids: Floats, ad: int, value: float, beliefs: Floats | None, known_best: float | None = None
+    ) -> Deviation:
+        bid = known_best
+        if bid is None:
+            payoffs = self.payoffs(bids, ad, value, beliefs)
+            best = self.shares[payoffs >= payoffs.max() - 1e-12 * np.abs(payoffs).max()]
+            bid = value * best[np.abs(best - 1).argmin()]  # of equally good bids, the nearest to the truth
+        if bid == bids[ad]:
+            return Deviation(bid, 0.0, 0.0, 0.0)
+        new, held = self.outcomes(bids, ad, (bid, bids[ad]), beliefs)
+        clicks, cost = new - held
+        error = np.std(value * clicks - cost, ddof=1) / np.sqrt(len(cost))
+        return Deviation(bid, clicks.mean(), cost.mean(), error)
+
+
+class ExploreFirstSimulation(Simulation):
+    """Exploration ignores the bids, so each game's estimates are drawn once and serve all bids."""
+
+    # Dense near the truth, since the best lie shrinks with the error of the estimates.
+    shares = np.concatenate([1 - np.geomspace(1, 1e-4, 72), [1], 1 + np.geomspace(1e-4, 9, 54)])
+
+    def __init__(
+        self,
+        rule: ExploreFirst,
+        ctr: Floats,
+        slot_factors: Floats,
+        pre_estimates: Floats,
+        draws: int,
+        seed: int,
+    ) -> None:
+        self.rule, self.slot_factors, self.pre_estimates = rule, slot_factors, pre_estimates
+        rng, shown = np.random.default_rng(seed), rule.exploration_impressions()
+        batches = []
+        for start in range(0, 2 * draws, at_once := max(CELLS_AT_ONCE // ctr.size, 1)):
+            # With the games last, NumPy sets up each cell's sampler only once.
+            clicks = rng.binomial(
+                shown[..., None], ctr[..., None], (*ctr.shape, min(at_once, 2 * draws - start))
+            )
+            batches.append(rule.estimate(clicks.transpose(2, 0, 1), shown, slot_factors))
+        self.estimates = np.ascontiguousarray(np.concatenate(batches)).reshape(2, draws, rule.ads, -1)
+
+    def payoffs(self, bids: Floats, ad: int, value: float, beliefs: Floats | None) -> Floats:
+        estimates = self.estimates[CHOOSING]
+        steps = self.rule.steps(
+            np.tile(bids, (len(estimates), 1)), estimates, np.full((len(estimates), 1), ad)
+        )
+        weights, ctr = self._weights_and_ctr(estimates, ad, beliefs)
+        starts, slots, per_click = steps.bids[:, 0], steps.slots[:, 0], self.rule.charges_clicks
+        return _payoff_curve(starts, slots, weights[:, 0], ctr[:, 0], value, value * self.shares, per_click)
+
+    def outcomes(self, bids: Floats, ad: int, own_bids: tuple[float, ...], beliefs: Floats | None) -> Floats:
+        rule, estimates = self.rule, self.estimates[MEASURING]
+        profiles = np.tile(bids, (len(estimates), 1))
+        steps = rule.steps(profiles, estimates, np.full((len(estimates), 1), ad))
+        weights, ctr = self._weights_and_ctr(estimates, ad, beliefs)
+        outcomes = []
+        for bid in own_bids:
+            profiles[:, ad] = bid
+            held = _slots_clear_of_ties(steps.bids[:, 0], steps.slots[:, 0], bid, rule.slots)
+            if (tied := held < 0).any():
+                held[tied] = slots_of(rule.page(profiles[tied], estimates[tied]), rule.ads)[:, ad]
+            prices, lump_sums = rule.charges(steps, weights, profiles[:, [ad]], held[:, None])
+            clicks = rule.exploited * at_slots(ctr, held[:, None])
+            outcomes.append((clicks, prices * clicks + lump_sums))
+        return np.array(outcomes)[..., 0]
+
+    def _weights_and_ctr(self, estimates: Floats, ad: int, beliefs: Floats | None) -> tuple[Floats, Floats]:
+        """[D, 1, K] each: the payment's W, and the CTRs at which the ad values its slots."""
+        rule, own = self.rule, estimates[:, [ad]]
+        weights = rule.payment_weights(own, self.slot_factors, self.pre_estimates[ad])
+        if beliefs is None:
+            beliefs = rule.estimated_ctr(own, self.slot_factors) if rule.charges_clicks else weights
+        shape = len(estimates), 1, rule.slots
+        return np.broadcast_to(weights, shape), np.broadcast_to(beliefs, shape)
+
+
+class IndexSimulation(Simulation):
+    """A bid changes what is learned, so each bid on a coarse grid replays every game on the same clicks."""
+
+    shares = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1, 1.1, 1.3, 2])
+
+    def __init__(
+        self, rule: IndexRule, ctr: Floats, slot_factors: Floats, pre_estimates: Floats, draws: int, seed: int
+    ) -> None:
+        self.rule, self.ctr, self.slot_factors, self.pre_estimates = rule, ctr, slot_factors, pre_estimates
+        self.seeds = np.random.default_rng(seed).integers(2**63, size=(2, draws))
+
+    def payoffs(self, bids: Floats, ad: int, value: float, beliefs: Floats | None) -> Floats:
+        outcomes = [self._replay(self.seeds[CHOOSING], bids, ad, bid, beliefs) for bid in value * self.shares]
+        return np.array([np.mean(value * clicks - cost) for clicks, cost in outcomes])
+
+    def outcomes(self, bids: Floats, ad: int, own_bids: tuple[float, ...], beliefs: Floats | None) -> Floats:
+        return np.array([self._replay(self.seeds[MEASURING], bids, ad, bid, beliefs) for bid in own_bids])
+
+    def _replay(self, seeds: Ints, bids: Floats, ad: int, bid: float, beliefs: Floats | None) -> Floats:
+        """[2, D]: clicks and cost."""
+        profile = np.where(np.arange(len(bids)) == ad, bid, bids)
+        believed = self.pre_estimates[ad] if beliefs is None else beliefs
+        outcomes = []
+        for some in np.array_split(seeds, 1 + len(seeds) * self.ctr.size // CELLS_AT_ONCE):
+            profiles, ctr, factors = (
+                x[None].repeat(len(some), 0) for x in (profile, self.ctr, self.slot_factors)
+            )
+            totals = self.rule.totals(profiles, ctr, factors, some)
+            outcomes.append((totals.impressions[:, ad] @ believed, totals.offered[:, ad] @ believed))
+        return np.concatenate(outcomes, axis=1)
+
+
+@kernel
+def _payoff_curve(
+    starts: Floats, slots: Ints, weights: Floats, ctr: Floats, value: float, bids: Floats, per_click: bool
+) -> Floats:
+    """The payoff at each of the rising `bids`, summed over the games, in one pass over their steps."""
+    changes = np.zeros(len(bids) + 1)
+    for game in range(len(starts)):
+        weight, payment, payoff = 0.0, 0.0, 0.0
+        for step in range(starts.shape[1]):
+            start, slot = starts[game, step], slots[game, step]
+            if start >= bids[-1]:
+                break
+            if slot < ctr.shape[1]:
+                payment += start * (weights[game, slot] - weight)
+                weight = weights[game, slot]
+                cost = payment / weight * ctr[game, slot] if per_click and weight > 0 else payment
+                first, stride = 0, (len(bids) + 1) // 2  # bisection without branches, for 2^n − 1 bids
+                while stride:
+                    first += stride * (bids[first + stride - 1] <= start)
+                    stride >>= 1
+                changes[first] += value * ctr[game, slot] - cost - payoff
+                payoff = value * ctr[game, slot] - cost
+    return changes[:-1].cumsum()
+
+
+@kernel
+def _slots_clear_of_ties(starts: Floats, slots: Ints, bid: float, hidden: int) -> Ints:
+    """The slot that the steps give a bid, or -1 where it is so near a step that the rule must decide."""
+    held = np.full(len(starts), hidden)
+    for game in range(len(starts)):
+        for step in range(starts.shape[1]):
+            if abs(starts[game, step] - bid) <= 1e-9 * bid:
+                held[game] = -1
+                break
+            if starts[game, step] < bid:
+                held[game] = slots[game, step]
+    return held

@@ -1,0 +1,54 @@
+"""CTR estimates from one game's clicks X and impressions Y [..., N, K], and the slot factors β [..., K]."""
+
+from typing import Literal
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.bandits.games import ratio
+
+type Estimator = Literal["pooled", "paper", "per_cell", "per_cell_raw"]
+
+FACTOR_TOLERANCE = 1e-9
+
+
+def pooled_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
+    """α′ = ΣX / ΣβY, and 0 for an ad never shown."""
+    return ratio(np.einsum("...k->...", clicks), np.einsum("...nk,...k->...n", impressions, slot_factors))
+
+
+def paper_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
+    """α′ = the mean of X / βY over the cells shown. It is not clipped, so it can exceed 1."""
+    weighted = impressions * slot_factors[..., None, :]
+    return ratio(np.einsum("...k->...", ratio(clicks, weighted)), np.count_nonzero(weighted, axis=-1))
+
+
+def falling_rates(clicks: Ints, impressions: Ints) -> Floats:
+    """The likeliest CTRs that never rise down the page; a cell never shown gets the least that fits.
+
+    This is isotonic regression by its min-max formula, which leaves pooled cells exactly equal.
+    """
+    rates = np.full(clicks.shape, np.inf)
+    for first in range(clicks.shape[-1]):
+        means = ratio(clicks[..., first:].cumsum(axis=-1), impressions[..., first:].cumsum(axis=-1))
+        highest_onward = np.maximum.accumulate(means[..., ::-1], axis=-1)[..., ::-1]
+        np.minimum(rates[..., first:], highest_onward, out=rates[..., first:])
+    return rates
+
+
+def proportional(ctr: Floats, slot_factors: Floats) -> Bools:
+    """Whether each row of `ctr` [..., K] is a multiple of `slot_factors`, whose first entry is positive."""
+    scaled = slot_factors * (ctr[..., :1] / slot_factors[..., :1])
+    return np.all(np.abs(ctr - scaled) <= FACTOR_TOLERANCE * ctr[..., :1], axis=-1)
+
+
+def known_slot_factors(ctr: Floats, estimates: Floats) -> Floats:
+    """[G, K], starting at 1: the true β where the CTRs factor, else that pooled from the estimates."""
+    true, pooled = _pooled_factors(ctr), _pooled_factors(estimates)
+    factorable = proportional(ctr, true[:, None]).all(axis=1)
+    return np.where(factorable[:, None], true, pooled)
+
+
+def _pooled_factors(ctr: Floats) -> Floats:
+    totals = np.einsum("gnk->gk", ctr)
+    return np.where(totals[:, :1] > 0, ratio(totals, totals[:, :1]), 1.0)

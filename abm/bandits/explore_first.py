@@ -1,0 +1,222 @@
+"""Rules that explore in a fixed order, freeze their estimates and then show one page to the end.
+
+Exploration ignores the bids, so a game is drawn as counts and costs the same for any number of rounds.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.bandits.estimators import Estimator, falling_rates, paper_quality, pooled_quality, proportional
+from abm.bandits.games import Games, at_slots, ratio, slots_of
+from abm.bandits.matching import best_pages, matching_steps
+from abm.bandits.steps import Steps, rank, ranked_steps
+from abm.errors import InputError
+
+type Payment = Literal["per_click", "estimate", "pre_estimate", "realised"]
+
+
+def exploration_rounds(rounds: int) -> int:
+    """τ, the largest integer with τ³ ≤ T². In floating point, T^(2/3) is one short at T = 1,000."""
+    nearest: int = round(float(rounds) ** (2 / 3))
+    return nearest if nearest**3 <= int(rounds) ** 2 else nearest - 1
+
+
+@dataclass(frozen=True)
+class ExploreFirst:
+    """Round robin, then the ads ranked by bid × estimated quality. It needs N ≥ K."""
+
+    ads: int
+    slots: int
+    rounds: int
+    estimator: Estimator = "pooled"
+    payment: Payment = "per_click"
+
+    def __post_init__(self) -> None:
+        if self.ads < self.slots:
+            raise InputError(f"{self.ads} ads cannot fill {self.slots} slots. Use at most {self.ads} slots.")
+
+    @property
+    def explored(self) -> int:
+        return exploration_rounds(self.rounds)
+
+    @property
+    def exploited(self) -> int:
+        return self.rounds - self.explored
+
+    def rota(self, slot: int) -> Ints:
+        """The ads that `slot` shows in turn while exploring."""
+        return (np.arange(self.ads) + slot) % self.ads
+
+    def exploration_page(self, round_: int) -> Ints:
+        return np.array([self.rota(slot).take(round_, mode="wrap") for slot in range(self.slots)])
+
+    def exploration_impressions(self) -> Ints:
+        """[N, K]: Y."""
+        impressions = np.zeros((self.ads, self.slots), np.int64)
+        for slot in range(self.slots):
+            rota = self.rota(slot)
+            laps, rest = divmod(self.explored, len(rota))
+            impressions[rota, slot] = laps + (np.arange(len(rota)) < rest)
+        return impressions
+
+    def estimate(self, clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
+        """What is frozen after exploration: each ad's quality α′ [G, N, 1]."""
+        quality = paper_quality if self.estimator == "paper" else pooled_quality
+        return quality(clicks, impressions, slot_factors)[..., None]
+
+    def estimated_ctr(self, estimates: Floats, slot_factors: Floats) -> Floats:
+        """[G, N, K]: μ′ = α′β."""
+        return estimates * slot_factors[..., None, :]
+
+    def page(self, bids: Floats, estimates: Floats) -> Ints:
+        """[G, K]: the ad in each slot after exploration."""
+        return rank(bids * estimates[..., 0])[:, : self.slots]
+
+    def steps(self, bids: Floats, estimates: Floats, ads: Ints | None = None) -> Steps:
+        """How the slots of the `ads` [G, A], by default all, would change with their own bids."""
+        return self._steps(
+            bids, estimates, np.tile(np.arange(self.ads), (len(bids), 1)) if ads is None else ads
+        )
+
+    def _steps(self, bids: Floats, estimates: Floats, ads: Ints) -> Steps:
+        return ranked_steps(bids, estimates[..., 0], ads, self.slots)
+
+    @property
+    def charges_clicks(self) -> bool:
+        """Whether the payment is a price a click. Theorem 1's is, where an ad has only one slot."""
+        return self.payment in ("per_click", "realised")
+
+    def payment_weights(
+        self, estimates: Floats, slot_factors: Floats, pre_estimates: Floats | None
+    ) -> Floats:
+        """W for one round, to broadcast to [G, N, K]."""
+        if self.charges_clicks:
+            return slot_factors[..., None, :]
+        if self.payment == "estimate":
+            return self.estimated_ctr(estimates, slot_factors)
+        if pre_estimates is None:
+            raise InputError("The payment 'pre_estimate' needs pre-estimates of the CTRs. Pass them.")
+        return pre_estimates
+
+    def charges(self, steps: Steps, weights: Floats, bids: Floats, held: Ints) -> tuple[Floats, Floats]:
+        """[G, A] each: the price of a click after exploration, and the lump sum. One of them is 0."""
+        payment, nothing = steps.payment(weights, bids, held), np.zeros(held.shape)
+        if self.charges_clicks:
+            return np.clip(ratio(payment, at_slots(weights, held)), 0, bids), nothing  # clips rounding only
+        return nothing, self.exploited * payment
+
+    def rewards_truth(self, beliefs: Floats | None, slot_factors: Floats, pre_estimates: Floats) -> Bools:
+        """[M]: whether, whatever exploration shows, the value is a best bid for ads with these beliefs.
+
+        By Myerson's argument it is where W rises with the bid and the ad values the slots as the payment
+        does. The arrays are [M, K]; beliefs of None are those of Definition 13.
+        """
+        monotone = self.estimator != "per_cell_raw" or self.payment == "estimate"
+        if beliefs is None or self.payment == "estimate":
+            return np.full(len(slot_factors), monotone and beliefs is None)
+        if self.charges_clicks:
+            return proportional(beliefs, slot_factors)
+        return monotone & np.all(beliefs == pre_estimates, axis=1)
+
+    def play(
+        self,
+        bids: Floats,
+        ctr: Floats,
+        slot_factors: Floats,
+        rng: np.random.Generator,
+        pre_estimates: Floats | None = None,
+    ) -> Games:
+        """One game for each row. An ad has one slot a round, so both click models give these counts."""
+        check_payment(type(self), self.payment)
+        explored = self.exploration_impressions()
+        clicks = rng.binomial(explored, ctr)
+        estimates = self.estimate(clicks, explored, slot_factors)
+        pages = self.page(bids, estimates)
+        held = slots_of(pages, self.ads)
+        weights = self.payment_weights(estimates, slot_factors, pre_estimates)
+        prices, lump_sums = self.charges(self.steps(bids, estimates), weights, bids, held)
+
+        rows = np.arange(len(bids))[:, None]
+        cells = rows, pages, np.arange(self.slots)
+        later_clicks = rng.binomial(self.exploited, ctr[cells])
+        clicks[cells] += later_clicks
+        impressions = np.tile(explored, (len(bids), 1, 1))
+        impressions[cells] += self.exploited
+        spend, expected_spend = lump_sums, lump_sums + prices * self.exploited * at_slots(ctr, held)
+        spend[rows, pages] += prices[rows, pages] * later_clicks
+        if not self.charges_clicks:
+            prices = np.full(bids.shape, np.nan)
+        estimated_ctr = self.estimated_ctr(estimates, slot_factors)
+        return Games(impressions, clicks, spend, expected_spend, held, prices, estimated_ctr)
+
+
+class PerCell(ExploreFirst):
+    """The same exploration, then the matching that is best under each cell's own click rate."""
+
+    def estimate(self, clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
+        if self.estimator == "per_cell_raw":
+            return ratio(clicks, impressions)
+        return falling_rates(clicks, impressions)
+
+    def estimated_ctr(self, estimates: Floats, slot_factors: Floats) -> Floats:
+        return estimates
+
+    def page(self, bids: Floats, estimates: Floats) -> Ints:
+        return best_pages(bids, estimates)
+
+    def _steps(self, bids: Floats, estimates: Floats, ads: Ints) -> Steps:
+        return matching_steps(bids, estimates, ads)
+
+
+class Partitioned(ExploreFirst):
+    """Ad i competes for slot i mod K alone, so a bid decides whether it is shown and never where."""
+
+    def rota(self, slot: int) -> Ints:
+        return np.arange(slot, self.ads, self.slots)
+
+    def page(self, bids: Floats, estimates: Floats) -> Ints:
+        scores = bids * estimates[..., 0]
+        winners = [self.rota(slot)[rank(scores[:, slot :: self.slots])[:, 0]] for slot in range(self.slots)]
+        return np.stack(winners, axis=1)
+
+    def _steps(self, bids: Floats, estimates: Floats, ads: Ints) -> Steps:
+        starts = np.empty((*ads.shape, 1))
+        for slot in range(self.slots):
+            group, members = np.s_[:, slot :: self.slots], ads % self.slots == slot
+            if members.any():
+                places = np.where(members, ads // self.slots, 0)
+                starts[members] = ranked_steps(bids[group], estimates[..., 0][group], places, 1).bids[members]
+        return Steps(starts, ads[..., None] % self.slots)
+
+    def rewards_truth(self, beliefs: Floats | None, slot_factors: Floats, pre_estimates: Floats) -> Bools:
+        if self.charges_clicks or beliefs is None:  # a second-price auction for one slot
+            return np.ones(len(slot_factors), np.bool_)
+        return super().rewards_truth(beliefs, slot_factors, pre_estimates)
+
+
+def rule_class(name: str, estimator: Estimator) -> type[ExploreFirst]:
+    """The class that runs `explore_first` or `partitioned` with this estimator."""
+    if name == "partitioned":
+        return Partitioned  # with one cell an ad, all estimators agree
+    return PerCell if estimator in ("per_cell", "per_cell_raw") else ExploreFirst
+
+
+def default_payment(rule: type[ExploreFirst]) -> Payment:
+    return "estimate" if rule is PerCell else "per_click"
+
+
+def check_payment(rule: type[ExploreFirst], payment: Payment) -> None:
+    """Refuse a payment that the rule's engine could not work out."""
+    if payment == "realised" and rule is not Partitioned:
+        raise InputError(
+            "The payment 'realised' (Theorem 1) needs the clicks that an ad would have had in lower slots, "
+            "and under explore_first nobody saw them. Use the rule 'partitioned', or another payment."
+        )
+    if payment == "per_click" and rule is PerCell:
+        raise InputError(
+            "The payment 'per_click' needs slot factors that all ads share, and per-cell estimates have "
+            "none. Use the payment 'estimate' or 'pre_estimate', or the estimator 'pooled'."
+        )

@@ -1,0 +1,54 @@
+"""What a batch of games yields, whatever the rule, and how it compares with knowing the CTRs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Games:
+    """Totals over the rounds of G games."""
+
+    impressions: Ints  # [G, N, K]
+    clicks: Ints  # [G, N, K]
+    spend: Floats  # [G, N], what was charged
+    expected_spend: Floats  # [G, N], with each click at its true chance
+    slots: Ints  # [G, N], in the last round
+    prices: Floats  # [G, N], per click in the last round; NaN where the payment is a lump sum
+    estimates: Floats  # [G, N, K], the CTRs that the rule ended with
+
+    def expected_clicks(self, ctr: Floats) -> Floats:
+        """[G, N]: the clicks that these impressions bring on average."""
+        clicks: Floats = np.einsum("gnk,gnk->gn", self.impressions, ctr)
+        return clicks
+
+    def regret(self, values: Floats, ctr: Floats, best_welfare: Floats) -> Floats:
+        """[G]: the welfare lost against `best_welfare`, that of the best page in every round."""
+        welfare = np.einsum("gn,gn->g", values, self.expected_clicks(ctr))
+        regret: Floats = np.maximum(best_welfare - welfare, 0.0)  # below 0 only by rounding
+        return regret
+
+
+def slots_of(pages: Ints, ads: int) -> Ints:
+    """[G, N]: each ad's slot, from the ad in each slot [G, K]."""
+    games, slots = pages.shape
+    held = np.full((games, ads), slots)
+    held[np.arange(games)[:, None], pages] = np.arange(slots)
+    return held
+
+
+def at_slots(table: Floats, held: Ints) -> Floats:
+    """[G, A]: the entries of `table` [G, A, K], or one that broadcasts to it, at the slots held; else 0."""
+    slots = table.shape[-1]
+    games, ads = np.ogrid[: len(held), : held.shape[1]]
+    entries = np.broadcast_to(table, (*held.shape, slots))[games, ads, np.minimum(held, slots - 1)]
+    return np.where(held < slots, entries, 0.0)
+
+
+def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
+    """The quotient, and 0 where the denominator is 0."""
+    quotient = np.zeros(np.broadcast_shapes(numerator.shape, denominator.shape))
+    np.divide(numerator, denominator, out=quotient, where=denominator > 0)
+    return quotient

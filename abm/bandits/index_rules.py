@@ -1,0 +1,162 @@
+"""`greedy` and `ucb`: rank anew in every round, by bid × an index of the ad's own clicks so far."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.bandits.estimators import pooled_quality
+from abm.bandits.games import Games, slots_of
+from abm.compiled import kernel
+
+type ClickModel = Literal["independent", "precedence"]
+
+# Rows of a game's state. An ad's weight n is ΣβY; its bonus under UCB is √(2 ln t) × its spread 1/√n.
+CLICKS, WEIGHT, SPREAD, MEAN, INDEX, SCORE = range(6)
+
+
+class Totals(NamedTuple):
+    impressions: Ints  # [G, N, K]
+    clicks: Ints  # [G, N, K]
+    spend: Floats  # [G, N]
+    offered: Floats  # [G, N, K], the sum of the prices of all impressions, clicked or not
+    last_page: Ints  # [G, K]
+    last_prices: Floats  # [G, N]
+
+
+@dataclass(frozen=True)
+class IndexRule:
+    """UCB if `optimistic`, else greedy. It needs N ≥ K."""
+
+    rounds: int
+    optimistic: bool
+    click_model: ClickModel = "independent"
+
+    def play(self, bids: Floats, ctr: Floats, slot_factors: Floats, seeds: Ints) -> Games:
+        """One game for each row. A seed fixes every click, seen or not, so other bids can replay it."""
+        impressions, clicks, spend, offered, pages, prices = self.totals(bids, ctr, slot_factors, seeds)
+        expected_spend = np.einsum("gnk,gnk->gn", offered, ctr)
+        estimates = pooled_quality(clicks, impressions, slot_factors)[..., None] * slot_factors[:, None]
+        return Games(
+            impressions, clicks, spend, expected_spend, slots_of(pages, bids.shape[1]), prices, estimates
+        )
+
+    def totals(self, bids: Floats, ctr: Floats, slot_factors: Floats, seeds: Ints) -> Totals:
+        bids, ctr, slot_factors = (np.array(array, order="C") for array in (bids, ctr, slot_factors))
+        precedence = self.click_model == "precedence"
+        return Totals(
+            *_play(bids, ctr, slot_factors, np.array(seeds), self.rounds, self.optimistic, precedence)
+        )
+
+    def next_page(
+        self, bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats
+    ) -> tuple[Ints, Floats]:
+        """[G, K] each: the ads and their prices after the rounds `pages` and `clicks` [G, t, K]."""
+        return _next_page(bids.copy(), pages.copy(), clicks.copy(), slot_factors.copy(), self.optimistic)
+
+
+@kernel
+def is_clicked(seed: int, round_: int, ad: int, slot: int, chance: float, precedence: bool) -> bool:
+    """One entry of the realisation ρ. Under precedence an ad has one draw a round for all its slots."""
+    cell = (round_ * 2048 + ad) * 128 + (0 if precedence else slot)  # room for the limits on ads and slots
+    bits = np.uint64(seed) + np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bool(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) < chance * 2.0**53)
+
+
+@kernel
+def _observe(state: Floats, impressions: Ints, slot_factors: Floats, ad: int, slot: int, click: bool) -> None:
+    impressions[ad, slot] += 1
+    weight = 0.0  # summed afresh, so that equal counts tie exactly
+    for each in range(len(slot_factors)):
+        weight += slot_factors[each] * impressions[ad, each]
+    state[CLICKS, ad] += click
+    state[WEIGHT, ad] = weight
+    state[MEAN, ad] = state[CLICKS, ad] / weight
+    state[SPREAD, ad] = 1 / np.sqrt(weight)
+
+
+@kernel
+def _rank(state: Floats, bids: Floats, round_: int, optimistic: bool, order: Ints) -> None:
+    """Score the ads and sort `order`, which the last round left nearly sorted."""
+    bonus = np.sqrt(2 * np.log(round_ + 1)) if optimistic else 0.0
+    for ad in range(len(bids)):
+        if not optimistic:
+            state[INDEX, ad] = (state[CLICKS, ad] + 1) / (state[WEIGHT, ad] + 2)
+            state[SCORE, ad] = bids[ad] * (state[CLICKS, ad] + 1) / (state[WEIGHT, ad] + 2)
+        elif state[WEIGHT, ad] > 0:
+            state[INDEX, ad] = state[MEAN, ad] + bonus * state[SPREAD, ad]
+            state[SCORE, ad] = bids[ad] * state[INDEX, ad]
+        else:
+            state[SCORE, ad] = np.inf
+    for place in range(1, len(bids)):
+        ad = order[place]
+        score = state[SCORE, ad]
+        while place > 0:
+            above = order[place - 1]
+            if state[SCORE, above] > score or (state[SCORE, above] == score and above < ad):
+                break
+            order[place] = above
+            place -= 1
+        order[place] = ad
+
+
+@kernel
+def _price(state: Floats, bids: Floats, order: Ints, slot: int) -> float:
+    ad, below = order[slot], order[min(slot + 1, len(order) - 1)]
+    if below == ad or state[WEIGHT, ad] == 0 or state[WEIGHT, below] == 0:
+        return 0.0
+    return float(min(state[SCORE, below] / state[INDEX, ad], bids[ad]))
+
+
+@kernel
+def _play(
+    bids: Floats,
+    ctr: Floats,
+    slot_factors: Floats,
+    seeds: Ints,
+    rounds: int,
+    optimistic: bool,
+    precedence: bool,
+) -> tuple[Ints, Ints, Floats, Floats, Ints, Floats]:
+    games, ads, slots = ctr.shape
+    impressions, clicks = np.zeros(ctr.shape, np.int64), np.zeros(ctr.shape, np.int64)
+    spend, offered, prices = np.zeros(bids.shape), np.zeros(ctr.shape), np.zeros(bids.shape)
+    pages = np.empty((games, slots), np.int64)
+    for game in range(games):
+        state, order = np.zeros((SCORE + 1, ads)), np.arange(ads)
+        own_bids, shown, factors = bids[game], impressions[game], slot_factors[game]
+        for round_ in range(rounds):
+            _rank(state, own_bids, round_, optimistic, order)
+            for slot in range(slots):
+                ad, price = order[slot], _price(state, own_bids, order, slot)
+                click = is_clicked(seeds[game], round_, ad, slot, ctr[game, ad, slot], precedence)
+                clicks[game, ad, slot] += click
+                spend[game, ad] += price * click
+                offered[game, ad, slot] += price
+                _observe(state, shown, factors, ad, slot, click)
+                if round_ == rounds - 1:
+                    pages[game, slot], prices[game, ad] = ad, price
+    return impressions, clicks, spend, offered, pages, prices
+
+
+@kernel
+def _next_page(
+    bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats, optimistic: bool
+) -> tuple[Ints, Floats]:
+    games, rounds, slots = pages.shape
+    ads = bids.shape[1]
+    page, prices = np.empty((games, slots), np.int64), np.empty((games, slots))
+    for game in range(games):
+        state, order, shown = np.zeros((SCORE + 1, ads)), np.arange(ads), np.zeros((ads, slots), np.int64)
+        for round_ in range(rounds):
+            for slot in range(slots):
+                _observe(
+                    state, shown, slot_factors, pages[game, round_, slot], slot, clicks[game, round_, slot]
+                )
+        _rank(state, bids[game], rounds, optimistic, order)
+        for slot in range(slots):
+            page[game, slot], prices[game, slot] = order[slot], _price(state, bids[game], order, slot)
+    return page, prices

@@ -1,0 +1,119 @@
+"""Allocation rules one round at a time, which is how the paper defines their properties.
+
+The simulator's rules appear here through their own methods, so an audit covers the code that runs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.bandits.estimators import Estimator
+from abm.bandits.explore_first import ExploreFirst, default_payment, rule_class
+from abm.bandits.games import slots_of
+from abm.bandits.index_rules import IndexRule
+from abm.errors import InputError, suggestion
+
+BUILT_IN = ("explore_first", "partitioned", "retain_on_click", "greedy", "ucb")
+EMPTY = -1  # in place of an ad, on a page
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Both functions take bids [G, N], and the pages and their clicks so far [G, t, K]."""
+
+    ads: int
+    slot_factors: Floats  # [K]
+    rounds: int
+    next_page: Callable[[Floats, Ints, Bools], Ints]  # [G, K]
+    charge: Callable[[Floats, Ints, Bools], Floats] | None = None  # [G, N], after the last round
+
+    @property
+    def slots(self) -> int:
+        return len(self.slot_factors)
+
+    def play(self, bids: Floats, realisations: Bools) -> Ints:
+        """[G, T, K]: the pages, where `realisations` [G, T, N, K] says which cells would be clicked."""
+        pages = np.empty((len(bids), self.rounds, self.slots), np.int64)
+        clicks = np.empty(pages.shape, np.bool_)
+        for t in range(self.rounds):
+            pages[:, t] = self.next_page(bids, pages[:, :t], clicks[:, :t])
+            clicks[:, t : t + 1] = clicks_on(pages[:, t : t + 1], realisations[:, t : t + 1])
+        return pages
+
+
+def clicks_on(pages: Ints, realisations: Bools) -> Bools:
+    """[..., T, K]: the clicks that the engine sees, of `realisations` [..., T, N, K]."""
+    clicks: Bools = np.take_along_axis(realisations, pages[..., None, :], axis=-2)[..., 0, :]
+    clicks &= pages != EMPTY
+    return clicks
+
+
+def built_in(name: str, ads: int, slot_factors: Floats, rounds: int, estimator: Estimator = "pooled") -> Rule:
+    """One of `BUILT_IN`, charging its default payment."""
+    if name in ("explore_first", "partitioned"):
+        kind = rule_class(name, estimator)
+        rule = kind(ads, len(slot_factors), rounds, estimator, default_payment(kind))
+        return explore_first_rule(rule, slot_factors)
+    if name in ("greedy", "ucb"):
+        return _index_rule(IndexRule(rounds, optimistic=name == "ucb"), ads, slot_factors)
+    if name == "retain_on_click":
+        if ads != 2 * len(slot_factors) or rounds != 2:
+            raise InputError("retain_on_click has two ads for each slot, and two rounds. Use those sizes.")
+        return Rule(ads, slot_factors, rounds, _retain_on_click)
+    raise InputError(
+        f"There is no rule {name!r}. {suggestion(name, BUILT_IN)} Name your own as module:function."
+    )
+
+
+def explore_first_rule(rule: ExploreFirst, slot_factors: Floats) -> Rule:
+    """The round-by-round form of a rule that the simulator plays by counts."""
+    explored = rule.explored
+
+    def clicks_by_cell(pages: Ints, clicks: Bools) -> Ints:
+        shown = pages[:, :, None, :] == np.arange(rule.ads)[:, None]
+        counts: Ints = (shown & clicks[:, :, None, :]).sum(axis=1)
+        return counts
+
+    def estimate(pages: Ints, clicks: Bools) -> Floats:
+        counts = clicks_by_cell(pages[:, :explored], clicks[:, :explored])
+        return rule.estimate(counts, rule.exploration_impressions(), slot_factors)
+
+    def next_page(bids: Floats, pages: Ints, clicks: Bools) -> Ints:
+        if pages.shape[1] < explored:
+            return np.tile(rule.exploration_page(pages.shape[1]), (len(bids), 1))
+        return rule.page(bids, estimate(pages, clicks))
+
+    def charge(bids: Floats, pages: Ints, clicks: Bools) -> Floats:
+        estimates = estimate(pages, clicks)
+        held = slots_of(rule.page(bids, estimates), rule.ads)
+        weights = rule.payment_weights(estimates, slot_factors, None)
+        prices, lump_sums = rule.charges(rule.steps(bids, estimates), weights, bids, held)
+        charged: Floats = prices * clicks_by_cell(pages[:, explored:], clicks[:, explored:]).sum(axis=2)
+        return charged + lump_sums
+
+    return Rule(rule.ads, slot_factors, rule.rounds, next_page, charge)
+
+
+def _index_rule(rule: IndexRule, ads: int, slot_factors: Floats) -> Rule:
+    def next_page(bids: Floats, pages: Ints, clicks: Bools) -> Ints:
+        return rule.next_page(bids, pages, clicks, slot_factors)[0]
+
+    def charge(bids: Floats, pages: Ints, clicks: Bools) -> Floats:
+        spend = np.zeros(bids.shape)
+        for t in range(rule.rounds):
+            page, prices = rule.next_page(bids, pages[:, :t], clicks[:, :t], slot_factors)
+            spend[np.arange(len(bids))[:, None], page] += prices * clicks[:, t]
+        return spend
+
+    return Rule(ads, slot_factors, rule.rounds, next_page, charge)
+
+
+def _retain_on_click(bids: Floats, pages: Ints, clicks: Bools) -> Ints:
+    """Ad j starts in slot j. Unclicked, it gives way to ad j + K if that one bids more."""
+    slots = pages.shape[2]
+    holders = np.tile(np.arange(slots), (len(bids), 1))
+    if pages.shape[1] == 0:
+        return holders
+    return np.where(~clicks[:, 0] & (bids[:, :slots] < bids[:, slots:]), holders + slots, holders)
