@@ -13,7 +13,9 @@ from abm.errors import InputError, suggestion
 def import_named(reference: str) -> Any:
     """The object behind `module:name`, or `path/to/file.py:name`. The working folder is searched too."""
     location, _, name = reference.rpartition(":")
-    folder, module_name = (Path(location).parent, Path(location).stem) if location.endswith(".py") else (Path(), location)
+    folder, module_name = (
+        (Path(location).parent, Path(location).stem) if location.endswith(".py") else (Path(), location)
+    )
     entry = str(folder.resolve())
     sys.path.insert(0, entry)
     try:
@@ -38,7 +40,9 @@ def find_class[T](key: str, name: str, built_in: Mapping[str, type[T]], base: ty
     if name in built_in:
         return built_in[name]
     if ":" not in name:
-        raise InputError(f"{key}: {name!r} is unknown. {suggestion(name, built_in)} Your own is named module:Class.")
+        raise InputError(
+            f"{key}: {name!r} is unknown. {suggestion(name, built_in)} Your own is named module:Class."
+        )
     found = import_named(name)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{key}: {name!r} must be a subclass of abm.{base.__name__}.")

@@ -32,7 +32,12 @@ class Book:
 
     @classmethod
     def from_bids(
-        cls, weights: Floats, bids: Floats, reserve: float = 0.0, present: Bools | bool = True, order: Ints | None = None
+        cls,
+        weights: Floats,
+        bids: Floats,
+        reserve: float = 0.0,
+        present: Bools | bool = True,
+        order: Ints | None = None,
     ) -> Self:
         """Rank given bids. A tie goes to the ad that comes first in `order`, by default the input's."""
         scores = np.where(present, _scores(weights, bids, reserve), ABSENT)
@@ -48,7 +53,9 @@ class Book:
         """The bids of a symmetric Nash equilibrium under `ctr`, from the lowest prices (0) to the highest (1)."""
         value_scores = np.where(present, _scores(weights, values, reserve), ABSENT)
         order, scores = solve_equilibrium(value_scores, ctr, position, reserve)
-        return cls(weights, np.where(scores == value_scores, values, scores / weights), scores, order, reserve)
+        return cls(
+            weights, np.where(scores == value_scores, values, scores / weights), scores, order, reserve
+        )
 
     @property
     def ranked(self) -> Ints:

@@ -88,7 +88,10 @@ def _best(
             if allowed[row, option]:
                 best = max(best, values[row] * clicks[row, option] - cost[row, option])
         for option in range(options):
-            if allowed[row, option] and values[row] * clicks[row, option] - cost[row, option] >= best - negligible[row]:
+            if (
+                allowed[row, option]
+                and values[row] * clicks[row, option] - cost[row, option] >= best - negligible[row]
+            ):
                 chosen[row] = option
                 break
         payoffs[row] = best

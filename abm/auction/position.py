@@ -55,9 +55,13 @@ class PositionAuction:
         plain = np.eye(self.ads, self.slots)[None]
         self._shown = np.concatenate([*(layer.shown for layer in layers), plain])
         all_charged = all(layer.charged is layer.shown for layer in layers)
-        self._charged = self._shown if all_charged else np.concatenate([*(layer.charged for layer in layers), plain])
+        self._charged = (
+            self._shown if all_charged else np.concatenate([*(layer.charged for layer in layers), plain])
+        )
         ranked = self.book.ranked
-        self._groups = np.concatenate([option_of_rank(layer.shown, ranked + extra) for extra, layer in enumerate(layers)])
+        self._groups = np.concatenate(
+            [option_of_rank(layer.shown, ranked + extra) for extra, layer in enumerate(layers)]
+        )
         self._options = self.ads + 1 if self.book.reserve else int(self._groups.max()) + 1
 
     def quote(self, keywords: Ints, ads: Ints, values: Floats, *, every_rank: bool = False) -> Quote:
@@ -92,7 +96,9 @@ class PositionAuction:
         cost = charged * quote.price
         held_clicks = at(clicks, ranges.current)
         held_cost = (held_clicks if charged is clicks else at(charged, ranges.current)) * quote.held_price
-        envy_cost = charged * self.envy_prices(enquiry.keywords[:: self.ads], quote) if enquiry.whole else None
+        envy_cost = (
+            charged * self.envy_prices(enquiry.keywords[:: self.ads], quote) if enquiry.whole else None
+        )
         if charged is not clicks:
             at_floor = (clicks - charged) * ranges.floor[:, None]
             cost, held_cost = cost + at_floor, held_cost + at(at_floor, ranges.current)

@@ -37,7 +37,11 @@ def option_of_rank(exposure: Floats, ranked: Ints) -> Ints:
 
 def bid_ranges(book: Book, keywords: Ints, ads: Ints, groups: Ints, group_rows: Ints, options: int) -> Ranges:
     """The options of some ads. Row m's ranks are grouped into options by `groups[group_rows[m]]`."""
-    return Ranges(*_ranges(book.order, book.scores, book.weights, book.reserve, keywords, ads, groups, group_rows, options))
+    return Ranges(
+        *_ranges(
+            book.order, book.scores, book.weights, book.reserve, keywords, ads, groups, group_rows, options
+        )
+    )
 
 
 @kernel

@@ -26,13 +26,17 @@ class Swaps(NamedTuple):
 @cache
 def list_swaps(distances: tuple[int, ...], ads: int, slots: int) -> Swaps:
     last = min(ads - 1, slots)
-    found = sorted((upper // k, index, upper) for index, k in enumerate(distances) for upper in range(last - k + 1))
+    found = sorted(
+        (upper // k, index, upper) for index, k in enumerate(distances) for upper in range(last - k + 1)
+    )
     numbers = {(index, upper): number for number, (_, index, upper) in enumerate(found)}
     rivals = [numbers.get((index, upper - distances[index]), len(found)) for _, index, upper in found]
     wave, distance, upper = np.array(found, dtype=np.int64).reshape(-1, 3).T
     starts = [*np.unique(wave, return_index=True)[1], len(found)]
     waves = tuple(map(slice, starts, starts[1:]))
-    return Swaps(distance, upper, upper + np.array(distances)[distance], np.array(rivals, dtype=np.int64), waves)
+    return Swaps(
+        distance, upper, upper + np.array(distances)[distance], np.array(rivals, dtype=np.int64), waves
+    )
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,10 @@ class KSwapPlan(Plan):
     def busiest(self) -> Floats:
         """[B, D]: the largest probability that one ad is moved, which may not pass 1."""
         moved = self.chances + self._rival_chances
-        by_distance = [moved[:, self.swaps.distance == index].max(axis=1, initial=0) for index in range(len(self.distances))]
+        by_distance = [
+            moved[:, self.swaps.distance == index].max(axis=1, initial=0)
+            for index in range(len(self.distances))
+        ]
         return np.stack(by_distance, axis=1)
 
     @cached_property
@@ -102,7 +109,10 @@ class KSwapPlan(Plan):
     def only(self, index: int) -> Self:
         """The plan that always chooses one of the distances."""
         return replace(
-            self, distances=(self.distances[index],), distance_weights=np.ones(1), rates=self.rates[:, [index]]
+            self,
+            distances=(self.distances[index],),
+            distance_weights=np.ones(1),
+            rates=self.rates[:, [index]],
         )
 
     def scaled(self, intensity: Floats) -> Self:
@@ -131,19 +141,33 @@ class KSwapPlan(Plan):
         pages = unexplored_pages((len(self.rates), self.ads, self.slots), queries)
         chances = np.zeros((len(self.rates), len(self.distances), self.slots))
         chances[:, swaps.distance, swaps.upper] = self._conditional_chances.T
-        steps = (np.array(self.distances), self.distance_weights.cumsum(), chances, self._loser_shares.cumsum(axis=1))
+        steps = (
+            np.array(self.distances),
+            self.distance_weights.cumsum(),
+            chances,
+            self._loser_shares.cumsum(axis=1),
+        )
         _swap_pages(pages, *steps, rng)
         return Pages(pages)
 
     def _tally(self, total: float, moved: NDArray[Any], losers: NDArray[Any]) -> NDArray[Any]:
         """Ranks by slots, from how much each swap happens: for probabilities and for counts alike."""
         table = np.zeros((moved.shape[1], self.ads, self.slots), dtype=moved.dtype)
-        _tally(table, total, self.swaps.upper, self.swaps.lower, np.ascontiguousarray(moved), np.ascontiguousarray(losers))
+        _tally(
+            table,
+            total,
+            self.swaps.upper,
+            self.swaps.lower,
+            np.ascontiguousarray(moved),
+            np.ascontiguousarray(losers),
+        )
         return table
 
 
 @kernel
-def _tally(table: NDArray[Any], total: float, upper: Ints, lower: Ints, moved: NDArray[Any], losers: NDArray[Any]) -> None:
+def _tally(
+    table: NDArray[Any], total: float, upper: Ints, lower: Ints, moved: NDArray[Any], losers: NDArray[Any]
+) -> None:
     keywords, ads, slots = table.shape
     for keyword in range(keywords):
         for slot in range(min(ads, slots)):
@@ -163,7 +187,12 @@ def _tally(table: NDArray[Any], total: float, upper: Ints, lower: Ints, moved: N
 
 @kernel
 def _swap_pages(
-    pages: Ranks, distances: Ints, distance_steps: Floats, chances: Floats, loser_steps: Floats, rng: np.random.Generator
+    pages: Ranks,
+    distances: Ints,
+    distance_steps: Floats,
+    chances: Floats,
+    loser_steps: Floats,
+    rng: np.random.Generator,
 ) -> None:
     """Algorithm 1 as printed, query by query. The steps are cumulative probabilities."""
     keywords, queries, used = pages.shape

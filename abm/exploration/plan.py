@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.position import Exposure, unexplored
 
-type Ranks = np.typing.NDArray[np.int16]
+type Ranks = NDArray[np.int16]
 
 
 class Counts(NamedTuple):

@@ -23,8 +23,12 @@ class AdvertiserSettings(Table):
     ignore_exploration: bool | list[bool] = Field(
         False, description="Whether they compute their payoffs as if the engine never explored."
     )
-    tick: float = Field(0.01, ge=1e-6, le=1, description="The relative step by which a bid just beats another.")
-    measure_gains: bool = Field(True, description="false leaves gain, true_gain and envy empty, to save time.")
+    tick: float = Field(
+        0.01, ge=1e-6, le=1, description="The relative step by which a bid just beats another."
+    )
+    measure_gains: bool = Field(
+        True, description="false leaves gain, true_gain and envy empty, to save time."
+    )
 
     def each(self, key: str, ads: int) -> list[Any]:
         """A key's value for each ad."""

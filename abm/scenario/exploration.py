@@ -15,8 +15,12 @@ class ExplorationSettings(Table):
     rate: Literal["safe"] | Probability | list[Probability] = Field(
         "safe", description='"safe" (Theorem 2), a probability, or one for each distance.'
     )
-    intensity: NonNegative = Field(1.0, description="Multiplies the exploration. Up to 1 a safe plan stays safe.")
-    criterion: Literal["sne", "nash"] = Field("sne", description='What "safe" guards: "sne" envy, "nash" gain.')
+    intensity: NonNegative = Field(
+        1.0, description="Multiplies the exploration. Up to 1 a safe plan stays safe."
+    )
+    criterion: Literal["sne", "nash"] = Field(
+        "sne", description='What "safe" guards: "sne" envy, "nash" gain.'
+    )
     permitted_gain: Literal["fee"] | Money = Field(
         0, description='The gain a query that a safe plan may leave, or "fee" for the bid-change fee.'
     )
@@ -33,7 +37,9 @@ class ExplorationSettings(Table):
     loser_weights: list[NonNegative] | None = Field(
         None, description="k-swap: how often each losing rank is the one shown. Left out: equally."
     )
-    max_revenue_loss: Probability = Field(0.05, description='For "optimal": the share of revenue it may give up.')
+    max_revenue_loss: Probability = Field(
+        0.05, description='For "optimal": the share of revenue it may give up.'
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -48,5 +54,7 @@ class ExplorationSettings(Table):
             if isinstance(given := getattr(self, key), list) and not sum(given):
                 raise ValueError(f"{key} needs an entry above 0.")
         if isinstance(self.alpha, str) and self.distances not in (None, [1]):
-            raise ValueError(f"alpha = {self.alpha!r} swaps neighbours only. Remove distances, or set it to [1].")
+            raise ValueError(
+                f"alpha = {self.alpha!r} swaps neighbours only. Remove distances, or set it to [1]."
+            )
         return self

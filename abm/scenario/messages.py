@@ -22,12 +22,18 @@ def explain(failure: ValidationError) -> str:
     # Of a union's branches, the one that got furthest is the one the user meant.
     positions = max((_place(error)[1] for error in errors), key=len)
     errors = [error for error in errors if _place(error)[1] == positions]
-    place = key + "".join(f", {word} {n}" for word, n in zip(("row", "entry")[-len(positions) :], positions, strict=False))
+    place = key + "".join(
+        f", {word} {n}" for word, n in zip(("row", "entry")[-len(positions) :], positions, strict=False)
+    )
     for error in errors:
         if error["type"] == "value_error":
             return f"{place}: {error['ctx']['error']}".removeprefix(": ")
         if error["type"] == "missing":
             return f"{place} is missing. Add it."
     out_of_range = [error for error in errors if "than" in error["type"] or error["type"] == "finite_number"]
-    wanted = (error["msg"].removeprefix("Input should be ").split(", unable")[0] for error in out_of_range or errors)
-    return f"{place} is {reprlib.repr(errors[0]['input'])}, but should be {' or '.join(dict.fromkeys(wanted))}."
+    wanted = (
+        error["msg"].removeprefix("Input should be ").split(", unable")[0] for error in out_of_range or errors
+    )
+    return (
+        f"{place} is {reprlib.repr(errors[0]['input'])}, but should be {' or '.join(dict.fromkeys(wanted))}."
+    )

@@ -1,0 +1,74 @@
+"""Information levels: what an advertiser takes its own CTRs to be. Arrays are [B, K]."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.learning.theorem_estimators import usable
+
+
+class Belief(ABC):
+    """One advertiser's beliefs, on all the keywords of a block."""
+
+    trusts_engine: ClassVar[bool] = False  # it takes whatever CTRs the engine uses for the truth
+
+    def __init__(self, noise: float, rng: np.random.Generator) -> None:
+        self.noise, self.rng = noise, rng
+
+    @abstractmethod
+    def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
+        """The CTRs it believes as a phase opens. `evidence` is the impressions behind `published`."""
+
+    def update(self, impressions: Ints, clicks: Ints) -> Floats | None:
+        """New beliefs after its own counts of an epoch, or None to keep them."""
+        return None
+
+
+class Informed(Belief):
+    """The engine's last published estimates."""
+
+    trusts_engine = True
+
+    def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
+        return published
+
+
+class Omniscient(Belief):
+    """The truth."""
+
+    def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
+        return truth
+
+
+class Noisy(Belief):
+    """The truth times a private lognormal error of mean 1, drawn once for each slot."""
+
+    _believed: Floats | None = None
+
+    def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
+        if self._believed is None:
+            error = self.rng.lognormal(-(self.noise**2) / 2, self.noise, truth.shape)
+            self._believed = _never_rising(truth * error)
+        return self._believed
+
+
+class Learning(Belief):
+    """The published estimates, pooled with its own counts since they were published."""
+
+    def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
+        self._impressions = np.maximum(evidence, 1)
+        self._clicks = published * self._impressions
+        return published
+
+    def update(self, impressions: Ints, clicks: Ints) -> Floats:
+        self._impressions += impressions
+        self._clicks += clicks
+        return _never_rising(self._clicks / self._impressions)
+
+
+def _never_rising(ctr: Floats) -> Floats:
+    faulty = np.flatnonzero((ctr[:, 1:] > ctr[:, :-1]).any(axis=1) | (ctr[:, 0] > 1))
+    ctr[faulty] = usable(ctr[None, faulty], ctr[None, faulty])[0]
+    return ctr

@@ -1,0 +1,138 @@
+"""The search engine of the k-swap paper: a position auction that explores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from abm.agents.engine import Columns, SearchEngine, Traffic
+from abm.agents.ledger import ESTIMATORS
+from abm.agents.traffic import ClickLog, serve_counts
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.book import Book, ranking_weights
+from abm.auction.menu import Enquiry, Menu
+from abm.auction.position import PositionAuction, all_ads
+from abm.errors import InputError, suggestion
+from abm.exploration.breaking import breaking_intensity, explore
+from abm.exploration.plan import NoExploration, Plan
+from abm.exploration.policies import POLICIES
+from abm.exploration.policy import Policy, Proposal, Situation
+from abm.loading import find_class
+from abm.scenario.scenario import Scenario
+
+
+class PositionEngine(SearchEngine):
+    auction: PositionAuction
+    proposal: Proposal  # this phase's plan, at intensity 1
+    intensity: Floats  # [B], as applied
+    served: Plan  # the plan at that intensity, for the ads that are ranked now
+
+    _order: Ints | None = None
+    _policy: Policy | None = None
+    _log: ClickLog | None = None
+
+    @classmethod
+    def check(cls, settings: Scenario) -> None:
+        find_class("exploration.policy", settings.exploration.policy, POLICIES, Policy)  # type: ignore[type-abstract]
+        if (estimator := settings.engine.estimator) not in ESTIMATORS:
+            raise InputError(
+                f'engine.estimator: {estimator!r} is none of "gsp". {suggestion(estimator, ESTIMATORS)}'
+            )
+
+    @property
+    def bids(self) -> Floats:
+        return self.auction.book.bids
+
+    def seat(self, bids: Floats, present: Bools) -> None:
+        self._open(Book.from_bids(self._weights(), bids, self.settings.engine.reserve, present, self._order))
+
+    def seat_equilibrium(self, values: Floats, ctr: Floats, present: Bools) -> None:
+        engine, position = self.settings.engine, self.settings.market.equilibrium
+        if engine.pricing == "vcg":
+            self.seat(values, present)
+        else:
+            self._open(Book.at_equilibrium(self._weights(), values, ctr, position, engine.reserve, present))
+
+    def plan(self, values: Floats | None, fees: Floats) -> None:
+        settings = self.settings.exploration
+        self._policy = self._policy or find_class("exploration.policy", settings.policy, POLICIES, Policy)()  # type: ignore[type-abstract]
+        self.proposal = self._policy.propose(self.situation(values, fees))
+        self.intensity = np.minimum(settings.intensity, self.proposal.plan.max_intensity)
+        self._adopt(self.proposal.plan.scaled(self.intensity))
+        if self.settings.sampling == "pages":
+            self._log = ClickLog(self.ledger.estimates.shape, self.settings.epochs, self.settings.queries)
+
+    def situation(self, values: Floats | None, fees: Floats) -> Situation:
+        """What a policy is told, between seating the bids and planning."""
+        settings = self.settings.exploration
+        permitted = fees if settings.permitted_gain == "fee" else settings.permitted_gain
+        assert values is not None
+        return Situation(self.keywords, self.auction, (values,), *self.ledger.evidence, permitted, settings)
+
+    def menus(self, enquiries: Sequence[Enquiry]) -> list[Menu]:
+        first = enquiries[0]
+        quote = self.auction.quote(first.keywords, first.ads, first.values)
+        return [self.auction.menu(enquiry, quote) for enquiry in enquiries]
+
+    def accept(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
+        book = self.auction.book
+        changed = book.place(keywords, ads, bids)
+        self._unpriced[keywords[changed]] = True
+        if book.reserve and changed.any() and (book.ranked != self._ranked).any():
+            self._adopt(self._plan, keywords[changed])
+        return changed
+
+    def serve(self, ctr: Floats) -> Traffic:
+        book = self.auction.book
+        if len(keywords := np.flatnonzero(self._unpriced)):
+            quote = self.auction.quote(*all_ads(keywords, self.auction.ads), book.bids[keywords].ravel())
+            self._prices[keywords], self._unpriced[:] = quote.held_price.reshape(len(keywords), -1), False
+        if self._log is not None:
+            return self._log.serve(self.served, book, self._prices, ctr, self.traffic_rng)
+        return serve_counts(self.served, book, self._prices, ctr, self.settings.queries, self.traffic_rng)
+
+    def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
+        auction, ranks = self.auction, self.auction.book.ranked[:, None, None]
+        cells = (np.arange(auction.ads)[:, None] < ranks) & (np.arange(auction.slots) < ranks)
+        columns: Columns = {
+            "intensity": self.intensity,
+            "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - 1e-9),
+            "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + 1e-9),
+            "least_exposure": self.served.exposure.shown.min(axis=(1, 2), where=cells, initial=1)
+            * cells.any(axis=(1, 2)),
+        }
+        if self.settings.advertisers.measure_gains:
+            columns["breaking_intensity"] = breaking_intensity(
+                auction, self.proposal.plan, everyone, fees[everyone.ads]
+            )
+        return columns
+
+    def closing_columns(self) -> Columns:
+        return {"tied": self.auction.book.tied(self.auction.slots)}
+
+    def phase_rows(self) -> dict[str, Columns]:
+        tables = {}
+        if (limits := self.proposal.limits) is not None:
+            tables["limits"] = {
+                "advertiser" if name == "ad" else name: column for name, column in limits._asdict().items()
+            }
+        if self._log is not None:
+            tables["clicks"] = self._log.rows()
+        return tables
+
+    def _weights(self) -> Floats:
+        return ranking_weights(self.ledger.estimates, self.settings.engine.exponent)
+
+    def _open(self, book: Book) -> None:
+        estimates = self.ledger.estimates
+        self.auction = PositionAuction(
+            book, estimates, self.settings.engine.pricing, self.settings.advertisers.tick
+        )
+        self._order, self._prices = book.order, np.zeros(book.bids.shape)
+        self._unpriced = np.ones(len(book.bids), dtype=bool)
+        self._plan: Plan = NoExploration(*estimates.shape)
+        self._ranked = book.ranked
+
+    def _adopt(self, plan: Plan, affected: Ints | slice = slice(None)) -> None:
+        self._plan, self._ranked = plan, self.auction.book.ranked
+        self.served = explore(self.auction, plan)
+        self._unpriced[affected] = True

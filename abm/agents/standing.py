@@ -1,0 +1,44 @@
+"""Where each advertiser stands, and what it could gain: measured apart from any strategy."""
+
+import numpy as np
+
+from abm.agents.bidders import Bidders
+from abm.arrays import Floats, Ints
+from abm.auction.tolerance import negligible_gain
+
+
+def measure(bidders: Bidders, truth: Floats, keywords: Ints, *, gains: bool) -> dict[str, Floats]:
+    """Columns [len(keywords), N]. `revenue` and `welfare` are each ad's part of them, under the true CTRs."""
+    believed = bidders.everyone(keywords)
+    values, nobody = believed.values, np.zeros_like(believed.informed)
+    true = believed._replace(
+        ctr=truth[keywords].reshape(len(values), -1), informed=nobody, ignore_exploration=nobody
+    )
+    knows_truth = not (believed.informed.any() or believed.ignore_exploration.any()) and np.array_equal(
+        believed.ctr, true.ctr
+    )
+    enquiries = (
+        [believed, true._replace(whole=False)] if gains and not knows_truth else [true._replace(whole=gains)]
+    )
+    menus = bidders.engine.menus(enquiries)
+    own, real = menus[0], menus[-1]
+    unknown = np.full(len(values), np.nan)
+    columns = {
+        "rank": unknown if real.rank is None else np.where(real.rank > 0, real.rank, np.nan),
+        "price": real.held_price,
+        "payoff": real.held_payoff(values),
+        "gain": unknown,
+        "true_gain": unknown,
+        "envy": unknown,
+        "revenue": real.held_cost,
+        "welfare": values * real.held_clicks,
+    }
+    if gains:
+        negligible = negligible_gain(values, believed.ctr)
+        columns["gain"], columns["envy"] = own.choose(values, negligible).gain, own.envy(values, negligible)
+        columns["true_gain"] = (
+            columns["gain"] if own is real else real.choose(values, negligible_gain(values, true.ctr)).gain
+        )
+        if own.gain_error is not None:
+            columns["gain_error"] = own.gain_error
+    return {name: column.reshape(len(keywords), -1) for name, column in columns.items()}

@@ -1,0 +1,68 @@
+"""What a bidding strategy is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.menu import Choice, Enquiry, Menu
+from abm.auction.tolerance import negligible_gain
+from abm.scenario.scenario import Scenario
+
+
+def read_only[A: NDArray[Any]](array: A) -> A:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Turn:
+    """M advertisers who may now bid, each on one keyword. Arrays are [M]. No rival's value is here."""
+
+    def __init__(self, enquiry: Enquiry, bids: Floats, fees: Floats, ask: Callable[[Enquiry], Menu]) -> None:
+        self._enquiry, self._ask = enquiry, ask
+        self.keywords: Ints = read_only(enquiry.keywords)  # with `ads`, an index into a strategy's own state
+        self.ads: Ints = read_only(enquiry.ads)
+        self.values: Floats = read_only(enquiry.values)
+        self.bids: Floats = read_only(bids)
+        self.fees: Floats = read_only(fees)
+
+    @cached_property
+    def menu(self) -> Menu:
+        """What each range of bids would buy, by the advertiser's own beliefs."""
+        return self._ask(self._enquiry)
+
+    def best(self, among: Bools | None = None) -> Choice:
+        """The best option on the menu, or the best `among` some [M, R], with the gain from taking it."""
+        values = self._enquiry.values
+        return self.menu.choose(values, negligible_gain(values, self._enquiry.ctr), among)
+
+
+class Strategy(ABC):
+    """How advertisers bid. One object serves all who use it in a block of keywords."""
+
+    # True promises that the same turn always gets the same bids, so keywords at rest can be skipped.
+    memoryless: ClassVar[bool] = False
+    # True refuses every mechanism but the second-price position auction.
+    needs_second_price: ClassVar[bool] = False
+
+    def __init__(self, shape: tuple[int, int], settings: Scenario, rng: np.random.Generator) -> None:
+        self.shape, self.settings, self.rng = shape, settings, rng  # the shape is keywords by ads
+
+    @abstractmethod
+    def bid(self, turn: Turn) -> Floats:
+        """Each advertiser's bid. Returning `turn.bids` holds."""
+
+    def start_phase(self) -> None:  # noqa: B027
+        """Called before each phase."""
+
+    def observe(self, turn: Turn, clicks: Ints, spend: Floats) -> None:  # noqa: B027
+        """Called after each epoch's queries, with all its advertisers' own clicks and spend."""
+
+    def findings(self) -> dict[str, Floats]:
+        """Its own columns [keywords, ads] of the advertisers table, at a phase's end."""
+        return {}

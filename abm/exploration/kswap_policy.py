@@ -1,0 +1,96 @@
+"""k-swap as a scenario asks for it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abm.arrays import Floats
+from abm.errors import InputError
+from abm.exploration import multipliers
+from abm.exploration.kswap import KSwapPlan
+from abm.exploration.moves import Moves
+from abm.exploration.plan import headroom
+from abm.exploration.policy import Policy, Proposal, Situation
+from abm.exploration.safe_rates import safe_rates
+from abm.learning.estimator import pooled_slot_factors
+
+
+class KSwap(Policy):
+    def propose(self, situation: Situation) -> Proposal:
+        plan, rate = kswap_shape(situation), situation.settings.rate
+        weights = plan.loser_weights
+        held = np.arange(plan.slots, plan.ads) < plan.ranked[:, None]
+        losers_race = ((weights != weights[:, :1]) & held).any(axis=1)
+        guarded = situation.moves(every_rank=bool(losers_race.any()))
+        if losers_race.any():
+            guarded = [_without_moves_among_losers(moves) for moves in guarded]
+        limits = safe_rates(plan, guarded)
+        safe = limits.safe_rate.reshape(plan.rates.shape)
+        plan = replace(
+            plan, rates=safe if rate == "safe" else np.broadcast_to(rate, safe.shape).astype(float)
+        )
+        _refuse_impossible(plan, situation)
+        used = (plan.busiest > 0) & (plan.distance_weights > 0)
+        safe_up_to = np.multiply(safe, headroom(plan.rates), out=np.full(safe.shape, np.inf), where=used).min(
+            axis=1
+        )
+        return Proposal(plan, np.where(losers_race, 0, safe_up_to), limits._replace(rate=plan.rates.ravel()))
+
+
+def kswap_shape(situation: Situation) -> KSwapPlan:
+    """The scenario's distances, multipliers and loser weights, with every rate at 1."""
+    settings, (keywords, ads, slots) = situation.settings, situation.shape
+    ranked = situation.auction.book.ranked
+    distances = settings.distances or range(
+        1, 2 if isinstance(settings.alpha, str) else max(min(slots, ads - 1), 1) + 1
+    )
+    chosen = np.array(settings.distance_weights or [1.0] * len(distances))
+    losers = max(ads - slots, 0)
+    weights = _first("loser_weights", settings.loser_weights, losers, "losing ranks")
+    weights = weights * (np.arange(slots, slots + losers) < ranked[:, None])
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    rates = np.ones((keywords, len(distances)))
+    return KSwapPlan(
+        tuple(distances), chosen / chosen.sum(), rates, _alpha(situation, weights), weights, ranked, ads
+    )
+
+
+def _alpha(situation: Situation, loser_weights: Floats) -> Floats:
+    alpha, auction = situation.settings.alpha, situation.auction
+    if alpha == "theorem_7":
+        return multipliers.theorem_7(pooled_slot_factors(auction.estimates))
+    if alpha == "last_slot":
+        return multipliers.last_slot(auction.keywords, auction.slots)
+    if alpha == "theorem_9":
+        return multipliers.theorem_9(
+            auction.estimates, loser_weights, auction.book.scores >= auction.book.reserve
+        )
+    return np.tile(_first("alpha", alpha, auction.slots, "slots"), (auction.keywords, 1))
+
+
+def _first(key: str, given: list[float] | None, needed: int, things: str) -> Floats:
+    """A list's first entries: the keywords of a table may be smaller than its largest."""
+    if given is not None and len(given) < needed:
+        raise InputError(
+            f"exploration.{key} has {len(given)} entries, but a keyword has {needed} {things}. Give one each."
+        )
+    return np.ones(needed) if given is None else np.array(given[:needed], dtype=float)
+
+
+def _without_moves_among_losers(moves: Moves) -> Moves:
+    """Theorem 2 leaves these out, and with unequal loser weights no rate above 0 could guard them."""
+    ads, slots = moves.ctr.shape[1:]
+    kept = (moves.origin < slots) | (moves.target < slots) | (moves.target == ads)
+    return replace(moves, margin_before=moves.margin_before * kept, margin_after=moves.margin_after * kept)
+
+
+def _refuse_impossible(plan: KSwapPlan, situation: Situation) -> None:
+    busiest = plan.busiest
+    if (busiest > 1 + 1e-12).any():
+        keyword, index = np.unravel_index(busiest.argmax(), busiest.shape)
+        rate, moved = plan.rates[keyword, index], busiest[keyword, index]
+        raise InputError(
+            f"exploration.rate: at {rate:g} and distance {plan.distances[index]}, an ad of keyword "
+            f"{str(situation.keywords[keyword])!r} would be swapped up or down with probability {moved:g}. "
+            f'Use a rate of at most {rate / moved:g}, or "safe".'
+        )

@@ -1,0 +1,27 @@
+"""The exploration policies, by the names that a scenario uses."""
+
+from typing import cast
+
+import numpy as np
+
+from abm.exploration.kswap_policy import KSwap
+from abm.exploration.plan import NoExploration
+from abm.exploration.policy import Policy, Proposal, Situation
+from abm.exploration.uniform import UniformPlan
+
+
+class NeverExplore(Policy):
+    def propose(self, situation: Situation) -> Proposal:
+        return Proposal(NoExploration(*situation.shape), np.inf)
+
+
+class Uniform(Policy):
+    """Free random pages shrink every advantage alike, so any rate is safe."""
+
+    def propose(self, situation: Situation) -> Proposal:
+        keywords, ads, slots = situation.shape
+        rate = np.full(keywords, cast(float, situation.settings.rate))
+        return Proposal(UniformPlan(rate, situation.auction.book.ranked, ads, slots), np.inf)
+
+
+POLICIES: dict[str, type[Policy]] = {"kswap": KSwap, "uniform": Uniform, "none": NeverExplore}

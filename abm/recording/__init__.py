@@ -1,0 +1,1 @@
+"""What a model records, and the tables made of it."""

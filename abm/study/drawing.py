@@ -1,0 +1,87 @@
+"""Drawn markets. A keyword's draws depend on the seed and its number alone, not on how many are asked for."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from abm.arrays import Floats, Ints
+from abm.scenario.distribution import parse_distribution
+from abm.scenario.market import MarketSettings
+from abm.streams import stream
+
+# Quantiles, by the standard normal score. Through them every distribution and correlation sees the same draws.
+QUANTILES: dict[str, Callable[..., Floats]] = {
+    "lognormal": lambda z, mu, sigma: np.exp(mu + sigma * z),
+    "beta": lambda z, a, b: special.betaincinv(a, b, special.ndtr(z)),
+    "uniform": lambda z, low, high: low + (high - low) * special.ndtr(z),
+    "exponential": lambda z, mean: -mean * special.log_ndtr(-z),
+    "pareto": lambda z, least, shape: least * np.exp(-special.log_ndtr(-z) / shape),
+    "constant": lambda z, x: np.full(z.shape, x),
+}
+
+
+def quantile(distribution: str, normal: Floats) -> Floats:
+    name, parameters = parse_distribution(distribution)
+    with np.errstate(over="ignore"):  # the market's check names a value that is too large
+        return QUANTILES[name](normal, *parameters)
+
+
+class Draws:
+    """Random numbers for the keywords `numbers`, which are consecutive, in a family of markets of one shape."""
+
+    def __init__(self, seed: int, family: int, numbers: range, cells: int) -> None:
+        self._seed, self._family, self._numbers = seed, family, numbers
+        self._page = max(25_000 // cells, 1)  # keywords that share a stream
+
+    def _pages(self, purpose: str) -> list[tuple[np.random.Generator, int]]:
+        first, last = self._numbers[0] // self._page, self._numbers[-1] // self._page
+        return [
+            (
+                stream(self._seed, page, f"{purpose} {self._family}"),
+                min(self._page, self._numbers.stop - page * self._page),
+            )
+            for page in range(first, last + 1)
+        ]
+
+    @property
+    def from_page_start(self) -> range:
+        """The keywords that draws are made for: a stream must be read from its start."""
+        return range(self._numbers.start // self._page * self._page, self._numbers.stop)
+
+    def normal(self, purpose: str, *shape: int) -> Floats:
+        return np.concatenate([rng.standard_normal((size, *shape)) for rng, size in self._pages(purpose)])
+
+    def binomial(self, purpose: str, trials: int, chances: Floats) -> Ints:
+        pages = enumerate(self._pages(purpose))
+        return np.concatenate(
+            [rng.binomial(trials, chances[n * self._page :][:size]) for n, (rng, size) in pages]
+        )
+
+
+def draw_values(draws: Draws, settings: MarketSettings, ads: int) -> Floats:
+    return quantile(settings.value_distribution, draws.normal("values", ads))
+
+
+def draw_ctr(draws: Draws, settings: MarketSettings, ctr_model: str) -> Floats:
+    ads, slots = settings.advertisers, settings.slots
+    pearson = 2 * np.sin(np.pi * settings.correlation / 6)  # gives that Spearman correlation to normal scores
+    scores = pearson * draws.normal("values", ads) + np.sqrt(max(1 - pearson**2, 0)) * draws.normal(
+        "ctr", ads
+    )
+    return quantile(settings.ctr_distribution, scores)[:, :, None] * _slot_effects(
+        draws, settings, ctr_model, ads, slots
+    )
+
+
+def _slot_effects(draws: Draws, settings: MarketSettings, ctr_model: str, ads: int, slots: int) -> Floats:
+    if ctr_model == "factorable":
+        factors = settings.slot_factors
+        if isinstance(factors, str):
+            return -np.sort(-quantile(factors, draws.normal("slots", 1, slots)), axis=2)
+        return np.array(factors) if isinstance(factors, list) else factors ** np.arange(slots)
+    steps = quantile(settings.slot_decay, draws.normal("slots", ads, slots))
+    if ctr_model == "constant_ratio":
+        steps[:] = steps[:, :, -1:]
+    steps[:, :, 0] = 1
+    return np.cumprod(steps, axis=2)
