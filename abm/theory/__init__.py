@@ -1,0 +1,1 @@
+"""The k-swap paper's theorems: their bounds, their premises, and trials of each."""
