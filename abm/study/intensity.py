@@ -1,0 +1,73 @@
+"""What deviating gains at epoch 0, at many intensities, with no simulation."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from abm.agents.position_engine import PositionEngine
+from abm.agents.standing import measure
+from abm.errors import InputError
+from abm.exploration.breaking import explore
+from abm.model import SponsoredSearch
+from abm.scenario.scenario import Scenario
+from abm.study.markets import BLOCK_CELLS, Markets
+
+MOST_BLOCKS = 8
+
+
+def gains_by_intensity(
+    scenario: Scenario, intensities: Sequence[float], levels: Sequence[str] = (), keywords: int = 300
+) -> pd.DataFrame:
+    """A row for each intensity and each of a scenario's first keywords, fewer of them in large markets.
+
+    `max_gain` is what a run at that intensity would find, `holds` whether no gain passes its fee, and `safe`
+    whether the plan is guaranteed. Each of `levels` is tried in turn, and named in `information`.
+    """
+    markets = Markets(scenario.market)
+    settings = [scenario.changed({"advertisers.information": level}) for level in levels] or [scenario]
+    tables = [
+        _gains(model, count, intensities).assign(**({"information": levels[index]} if levels else {}))
+        for index, setting in enumerate(settings)
+        for model, count in _first_models(markets, setting, keywords)
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _first_models(markets: Markets, scenario: Scenario, wanted: int) -> Iterator[tuple[SponsoredSearch, int]]:
+    """Models at epoch 0, each with the number of its keywords to measure."""
+    # Private noise and a typical rate depend on the whole block; otherwise a keyword stands alone.
+    separable = scenario.engine.values != "typical" and scenario.advertisers.information in (
+        "informed",
+        "omniscient",
+    )
+    for block in islice(markets.blocks(scenario), MOST_BLOCKS):
+        most = min(wanted, max(BLOCK_CELLS // (block.shape[0] * block.shape[1]), 1))
+        if (count := min(most - block.position, len(block.numbers))) <= 0:
+            return
+        market = block.market(scenario)
+        kept = market.take(slice(count)) if separable else market
+        yield SponsoredSearch(kept, scenario, block.index, detailed=0), count
+
+
+def _gains(model: SponsoredSearch, count: int, intensities: Sequence[float]) -> pd.DataFrame:
+    engine, keywords = model.engine, np.arange(count)
+    if not isinstance(engine, PositionEngine):
+        raise InputError('engine.mechanism: only the position auction has an intensity. Set it to "gsp".')
+    plan, gains, safe = engine.proposal.plan, [], []
+    for intensity in intensities:
+        applied = np.minimum(intensity, plan.max_intensity)
+        explore(engine.auction, plan.scaled(applied))
+        gains.append(measure(model.bidders, model.market.ctr, keywords, gains=True)["gain"])
+        safe.append((applied <= np.multiply(engine.proposal.safe_up_to, 1 + 1e-9))[:count])
+    by_ad = np.concatenate(gains)
+    return pd.DataFrame(
+        {
+            "keyword": np.tile(model.market.keywords[:count], len(intensities)),
+            "intensity": np.repeat(np.array(intensities, dtype=float), count),
+            "max_gain": by_ad.max(axis=1),
+            "holds": (by_ad <= model.bidders.fees).all(axis=1),
+            "safe": np.concatenate(safe),
+        }
+    )
