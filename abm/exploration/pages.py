@@ -1,0 +1,157 @@
+"""A plan as a list of pages with probabilities: the optimal plan's form, and the easiest for a user's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from abm.arrays import Floats, Ints
+from abm.auction.position import Exposure
+from abm.compiled import kernel
+from abm.errors import InputError
+from abm.exploration.birkhoff import decompose
+from abm.exploration.plan import Counts, Pages, Plan, Ranks, headroom, unexplored_pages
+
+ROUNDING = 1e-9  # how far a user's probabilities may miss their sums
+
+
+@dataclass(frozen=True)
+class PagePlan(Plan):
+    """Each keyword's exploring pages. The unexplored page takes the probability that they leave."""
+
+    ranks: Ranks  # [B, P, min(N, K)], the rank in each slot
+    probabilities: Floats  # [B, P]
+    ads: int
+    slots: int
+
+    @classmethod
+    def from_exposure(cls, exposure: ArrayLike) -> Self:
+        """The plan that shows rank n in slot k with probability `exposure[keyword, n, k]`.
+
+        Columns sum to 1 and rows to at most 1. With fewer ads than slots, the columns past N are 0.
+        """
+        shown = _numbers("exposure", exposure)
+        if shown.ndim != 3 or not shown.size:
+            raise InputError(f"exposure has the shape {shown.shape}. Give it as [keywords, ranks, slots].")
+        _, ads, slots = shown.shape
+        if (fault := _first(~(shown >= -ROUNDING))) is not None:
+            raise InputError(f"exposure{list(fault)} is {shown[fault]:g}. Give a probability.")
+        columns, rows, full = shown.sum(axis=1), shown.sum(axis=2), np.arange(slots) < ads
+        if (fault := _first(np.abs(columns - full) > ROUNDING)) is not None:
+            raise InputError(
+                f"exposure[{fault[0]}, :, {fault[1]}] sums to {columns[fault]:.10g}. Each of the top "
+                f"{min(ads, slots)} slots shows one ad, so its column sums to 1, and any other to 0."
+            )
+        if (fault := _first(rows > 1 + ROUNDING)) is not None:
+            raise InputError(
+                f"exposure[{fault[0]}, {fault[1]}, :] sums to {rows[fault]:.10g}. No page shows an ad twice, "
+                "so keep each rank's row to at most 1."
+            )
+        return cls.stacked([decompose(table[:, :ads]) for table in shown], ads, slots)
+
+    @classmethod
+    def from_pages(cls, pages: ArrayLike, probabilities: ArrayLike, shape: tuple[int, int, int]) -> Self:
+        """The plan that serves `pages`, and the unexplored page otherwise. `shape` is `situation.shape`.
+
+        A page lists the rank, from 0, in each of the top min(N, K) slots. Pages [P, slots] and
+        probabilities [P] hold for all keywords, unless they lead with the keyword axis.
+        """
+        keywords, ads, slots = shape
+        used, ranks, chances = min(ads, slots), _numbers("pages", pages), _numbers("probabilities", probabilities)
+        count = ranks.shape[-2] if ranks.ndim > 1 else 1
+        for name, given, one in (("pages", ranks, (count, used)), ("probabilities", chances, (count,))):
+            if given.shape not in (one, (keywords, *one)):
+                raise InputError(
+                    f"{name} has the shape {given.shape}. With {used} slots to fill, give {one} for all "
+                    f"keywords, or {(keywords, *one)}."
+                )
+        if (fault := _first(~np.isin(ranks, np.arange(ads)))) is not None:
+            raise InputError(f"pages{list(fault)} is {ranks[fault]:g}. Give a rank from 0 to {ads - 1}.")
+        if (fault := _first(np.diff(np.sort(ranks)) == 0)) is not None:
+            raise InputError(f"pages{list(fault[:-1])} shows a rank twice. Give each slot another rank.")
+        if not ((chances >= 0).all() and (chances.sum(axis=-1) <= 1 + ROUNDING).all()):
+            raise InputError("probabilities must be 0 or more, and sum to at most 1 for each keyword.")
+        all_ranks = np.broadcast_to(ranks, (keywords, count, used)).astype(np.int16, order="C")
+        exploring = (all_ranks != np.arange(used)).any(axis=2)
+        return cls(all_ranks, chances * exploring / np.maximum(chances.sum(-1, keepdims=True), 1), ads, slots)
+
+    @classmethod
+    def stacked(cls, keywords: Sequence[tuple[Ranks, Floats]], ads: int, slots: int) -> Self:
+        """One plan from each keyword's pages and probabilities, unchecked. Pages may leave out last slots."""
+        most = max(len(chances) for _, chances in keywords)
+        ranks = unexplored_pages((len(keywords), ads, slots), most)
+        probabilities = np.zeros((len(keywords), most))
+        for keyword, (pages, chances) in enumerate(keywords):
+            ranks[keyword, : len(pages), : pages.shape[1]] = pages
+            probabilities[keyword, : len(pages)] = chances
+        return cls(ranks, probabilities, ads, slots)
+
+    @cached_property
+    def with_unexplored(self) -> tuple[Ranks, Floats]:
+        """The pages and probabilities with the unexplored page last, where it takes any rounding."""
+        plain = unexplored_pages((len(self.ranks), self.ads, self.slots), 1)
+        exploring = self.probabilities.sum(axis=1, keepdims=True)
+        chances = np.hstack([self.probabilities / np.maximum(exploring, 1), np.maximum(1 - exploring, 0)])
+        return np.concatenate([self.ranks, plain], axis=1), chances
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        shown = self._tally(self.with_unexplored[1])
+        # Losing ranks of equal exposure count as one, so rounding must not tell them apart.
+        blur = 1e-11 * self.probabilities.sum(axis=1, keepdims=True)
+        for rank in range(self.slots + 1, self.ads):
+            same = (np.abs(shown[:, rank] - shown[:, rank - 1]) <= blur).all(axis=1) & shown[:, rank].any(axis=1)
+            shown[same, rank] = shown[same, rank - 1]
+        return Exposure(shown, shown)
+
+    @property
+    def max_intensity(self) -> Floats:
+        return np.maximum(headroom(self.probabilities.sum(axis=1)), 1)
+
+    def scaled(self, intensity: Floats) -> Self:
+        return replace(self, probabilities=self.probabilities * intensity[:, None])
+
+    def limited_to(self, ranked: Ints) -> Self:
+        """A page that moves a rank that nobody holds is served unexplored."""
+        moved = self.ranks != np.arange(self.ranks.shape[2])
+        possible = ~(moved & (self.ranks >= ranked[:, None, None])).any(axis=2)
+        return replace(self, probabilities=self.probabilities * possible)
+
+    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+        return Counts(self._tally(rng.multinomial(queries, self.with_unexplored[1])))
+
+    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
+        drawn = [
+            pages[np.searchsorted(chances[:-1].cumsum(), rng.random(queries), side="right")]
+            for pages, chances in zip(*self.with_unexplored, strict=True)
+        ]
+        return Pages(np.stack(drawn))
+
+    def _tally(self, amounts: NDArray[Any]) -> NDArray[Any]:
+        """Ranks by slots, from how much each page is served: for probabilities and for counts alike."""
+        table = np.zeros((len(amounts), self.ads, self.slots), dtype=amounts.dtype)
+        _tally(table, self.with_unexplored[0], amounts)
+        return table
+
+
+@kernel
+def _tally(table: NDArray[Any], pages: Ranks, amounts: NDArray[Any]) -> None:
+    keywords, count, used = pages.shape
+    for keyword in range(keywords):
+        for page in range(count):
+            for slot in range(used):
+                table[keyword, pages[keyword, page, slot], slot] += amounts[keyword, page]
+
+
+def _numbers(name: str, given: ArrayLike) -> Floats:
+    try:
+        return np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, with rows of one length.") from None
+
+
+def _first(faults: NDArray[np.bool_]) -> tuple[int, ...] | None:
+    return tuple(np.argwhere(faults)[0].tolist()) if faults.any() else None
