@@ -52,9 +52,7 @@ class ClickLog:
     def serve(self, plan: Plan, book: Book, prices: Floats, ctr: Floats, rng: np.random.Generator) -> Traffic:
         """Serve and log the next epoch."""
         pages, free = plan.draw_pages(self.shape[2], rng)
-        traffic = Traffic(
-            np.zeros(ctr.shape, np.int64), np.zeros(ctr.shape, np.int64), np.zeros(prices.shape)
-        )
+        traffic = Traffic(np.zeros(ctr.shape, np.int64), np.zeros(ctr.shape, np.int64), np.zeros(prices.shape))
         free = np.zeros(pages.shape[:2], dtype=bool) if free is None else free
         auction = (book.order, book.ranked, prices, book.reserve / book.weights, plan.exposure.shown)
         _click(pages, free, *auction, ctr, rng, *traffic, self._epoch, *self._columns.values())
@@ -70,10 +68,7 @@ class ClickLog:
             "query": query + 1,
             "slot": (slot + 1).astype(np.int16),
         }
-        columns = {
-            name: np.broadcast_to(array, self.shape).ravel()
-            for name, array in (places | self._columns).items()
-        }
+        columns = {name: np.broadcast_to(array, self.shape).ravel() for name, array in (places | self._columns).items()}
         filled = columns["advertiser"] >= 0
         return columns if filled.all() else {name: column[filled] for name, column in columns.items()}
 

@@ -84,4 +84,5 @@ def unexplored_pages(shape: tuple[int, ...], queries: int) -> Ranks:
 
 def headroom(probability: Floats) -> Floats:
     """The factor that takes a probability to 1."""
-    return np.divide(1, probability, out=np.full(probability.shape, np.inf), where=probability > 1e-300)
+    factor: Floats = np.divide(1, probability, out=np.full(probability.shape, np.inf), where=probability > 1e-300)
+    return factor

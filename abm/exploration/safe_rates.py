@@ -28,9 +28,7 @@ def safe_rates(plan: KSwapPlan, guarded: list[Moves]) -> Limits:
         departure = fullest.only(index).exposure.shown - plain
         for moves, slack in zip(guarded, slacks, strict=True):
             rise = moves.advantages(departure)
-            ratios = np.divide(
-                slack, rise, out=np.ones_like(rise), where=rise > moves.negligible[:, :, None] / 10
-            )
+            ratios = np.divide(slack, rise, out=np.ones_like(rise), where=rise > moves.negligible[:, :, None] / 10)
             mover, move = np.divmod(ratios.reshape(len(keywords), -1).argmin(axis=1), ratios.shape[2])
             least = ratios[keywords, mover, move]
             binds = least < share[:, index] * (1 - 1e-12)
@@ -42,5 +40,5 @@ def safe_rates(plan: KSwapPlan, guarded: list[Moves]) -> Limits:
                 shown[binds, index] = np.where(rank < plan.ads, rank + 1, 0)[binds]
     cause = np.where(ad >= 0, "move", np.where(has_swaps, "probability", "no swap")).astype(object)
     rows, distances = np.broadcast_arrays(keywords[:, None], plan.distances)
-    columns = (rows, distances, plan.rates, share * ceiling, ad, from_rank, to_rank, cause)
-    return Limits(*(column.ravel() for column in columns))
+    limits = Limits(rows, distances, plan.rates, share * ceiling, ad, from_rank, to_rank, cause)
+    return Limits._make(map(np.ravel, limits))

@@ -41,9 +41,7 @@ def frame(columns: Columns, market: Market, information: Labels) -> pd.DataFrame
         table["information"] = _take(information, columns["information"])
     if "rank" in columns and columns["rank"].dtype == float:
         unranked = np.isnan(columns["rank"])
-        table["rank"] = pd.arrays.IntegerArray(
-            np.where(unranked, 0, columns["rank"]).astype(np.int32), unranked
-        )
+        table["rank"] = pd.arrays.IntegerArray(np.where(unranked, 0, columns["rank"]).astype(np.int32), unranked)
     return pd.DataFrame(table, copy=False)
 
 
@@ -51,6 +49,4 @@ def _take(labels: Labels, indices: NDArray[Any], *, optional: bool = False) -> A
     """Names by index. If `optional`, -1 is nobody, and the type is the same whether or not one occurs."""
     if labels.dtype != object and not optional:
         return labels.take(indices)
-    return pd.array(labels, dtype="str" if labels.dtype == object else "Int32").take(
-        indices, allow_fill=optional
-    )
+    return pd.array(labels, dtype="str" if labels.dtype == object else "Int32").take(indices, allow_fill=optional)

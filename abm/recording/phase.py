@@ -105,29 +105,19 @@ class PhaseRecord:
         deviates = first["gain"] > 0
         usable_slots = np.arange(self.truth.shape[2]) < self.present.sum(axis=1)[:, None, None]
         unlearned = (self.ledger.impressions == 0) & self.present[:, :, None] & usable_slots
-        means = {
-            name: column[:, 1:].mean(axis=1)
-            for name, column in self.by_keyword.items()
-            if name != "bid_changes"
-        }
+        means = {name: column[:, 1:].mean(axis=1) for name, column in self.by_keyword.items() if name != "bid_changes"}
         return {
             "keyword": np.arange(len(changes)),
             "verdict": verdicts(self.by_ad["bid"], changes, would_move),
             "bid_changes": changes,
             **{f"max_{name}": column.max(axis=1) for name, column in first.items()},
-            **{
-                f"max_{name}_without_exploration": self.unexplored[name].max(axis=1)
-                for name in ("gain", "envy")
-            },
+            **{f"max_{name}_without_exploration": self.unexplored[name].max(axis=1) for name in ("gain", "envy")},
             "deviators": deviates.sum(axis=1),
             "total_gain": first["gain"].sum(axis=1),
             "total_earned": (self._earned() * deviates).sum(axis=1),
             **means,
             **{f"{name}_at_start": self.by_keyword[name][:, 0].copy() for name in ("revenue", "welfare")},
-            **{
-                f"{name}_without_exploration": self.unexplored[name].sum(axis=1)
-                for name in ("revenue", "welfare")
-            },
+            **{f"{name}_without_exploration": self.unexplored[name].sum(axis=1) for name in ("revenue", "welfare")},
             "ctr_error": self.ctr_error,
             "ctr_error_after": self._error(self.ledger.estimates),
             "unlearned_cells": unlearned.sum(axis=(1, 2)),

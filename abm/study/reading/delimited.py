@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TextIO, cast
 
-import chardet
 import clevercsv
 import numpy as np
 import pyarrow as pa
@@ -19,13 +18,13 @@ import pyarrow.csv
 
 from abm.arrays import Bools, Ints
 from abm.errors import InputError
+from abm.study.reading.encoding import encoding_of
 from abm.study.reading.headers import HEADER_WITHIN_ROWS, Header, Layout
 from abm.study.reading.table import Column, Part, Table, encoded, quoted
 
 _BLOCK_CHARACTERS = 1 << 20
 _ROWS_ENCODED_AT_ONCE = 1 << 20
 _SAMPLE_BYTES = 1 << 16
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|"]
 # Parsed after each block. If it does not come out as a row of its own, a quote has swallowed it.
 _END_MARK = "\x1eend of block"
@@ -35,7 +34,7 @@ def read_delimited(path: Path, layout: Layout, chosen: Mapping[str, str], *, gzi
     """Read the layout's columns as text."""
     open_bytes = cast(Callable[[], IO[bytes]], partial(gzip.open if gzipped else open, path, "rb"))
     with open_bytes() as file:
-        encoding = chardet.detect(_telling_bytes(file), include_encodings=_ENCODINGS)["encoding"]
+        encoding = encoding_of(_telling_bytes(file))
     if encoding is None:
         raise InputError(f"{path} is not text, Parquet or xlsx. Save it as CSV in UTF-8.")
     with io.TextIOWrapper(open_bytes(), encoding, newline="") as text:

@@ -1,0 +1,71 @@
+"""A commented scenario to start from, written from the keys themselves so that it cannot go stale."""
+
+import textwrap
+from typing import Any
+
+import tomli_w
+
+from abm.scenario.scenario import Scenario
+from abm.scenario.table import Table
+
+HEADING = """\
+# A kswap scenario. Every key has a default, shown here; remove the # before a key to change it.
+# The market is drawn unless you type one in (ctr, with values or bids), or name a file or a log.
+"""
+
+# Shown for keys whose default is to be left out.
+EXAMPLES: dict[str, Any] = {
+    "market.keywords": 1000,
+    "market.ctr_model": "general",
+    "market.values": [10, 5, 2],
+    "market.ctr": [[0.2, 0.1], [0.2, 0.1], [0.2, 0.1]],
+    "market.estimates": [[0.2, 0.1], [0.2, 0.1], [0.2, 0.1]],
+    "market.bids": [10, 5, 2],
+    "market.names": ["Ash", "Birch", "Cedar"],
+    "market.file": "market.csv",
+    "market.log": "clicks.csv",
+    "market.decimal": ",",
+    "market.newcomers": [{"advertiser": 1, "phase": 2, "prior_factor": 0.3}],
+    "market.departures": [{"advertiser": 2, "phase": 2}],
+    "exploration.distances": [1, 2],
+    "exploration.distance_weights": [3, 1],
+    "exploration.alpha": [1, 1, 1, 1, 1],
+    "exploration.loser_weights": [1, 1, 1, 1, 1],
+}
+
+SWEEP = """
+[sweep]
+# For `kswap sweep`: any keys, each with the values to try. Only here does a list mean "try each".
+"exploration.intensity" = [0, 1, 2, 4]
+"""
+
+
+def init() -> str:
+    """The text of a scenario that holds every key, with its meaning and its default."""
+    return HEADING + _table(Scenario, "") + SWEEP.replace('\n"', '\n# "')
+
+
+def _table(table: type[Table], prefix: str) -> str:
+    keys, tables = [], []
+    for name, field in table.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
+            tables.append(f"\n[{name}]\n{_table(field.annotation, f'{name}.')}")
+        elif name != "sweep":
+            default = field.get_default(call_default_factory=True)
+            value = EXAMPLES.get(prefix + name, default)
+            if value is None:
+                value = (field.examples or [])[0]
+            example = " For example:" * (value != default)
+            keys.append(
+                textwrap.fill(f"{field.description}{example}", 100, initial_indent="## ", subsequent_indent="## ")
+            )
+            keys.append(f"# {name} = {_inline(value)}")
+    return "\n".join(keys) + "\n" + "".join(tables)
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key} = {_inline(entry)}' for key, entry in value.items())}}}"
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
