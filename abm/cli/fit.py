@@ -1,0 +1,79 @@
+"""`kswap fit`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from abm.cli.options import JsonOption
+from abm.cli.terminal import print_answer, print_json, tell
+from abm.errors import InputError
+
+
+class Decimal(StrEnum):
+    point = "."
+    comma = ","
+
+
+def fit(
+    log: Annotated[Path, Argument(metavar="LOG", help="A click log: CSV, Parquet or xlsx.")],
+    out: Annotated[
+        Path | None, Option(metavar="MARKET.csv", help="Write the fitted CTRs to this new market table.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=HEADER", help="The log's own header for a column. May be repeated."),
+    ] = None,
+    decimal: Annotated[Decimal | None, Option(help="The log's decimal mark, where it is ambiguous.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """What are the CTRs in my click log?"""
+    from abm.study.csv_export import write_csv
+    from abm.study.fit import fit as fit_log
+    from abm.study.storage.atomic import replacing
+
+    if out is not None:
+        _check_new_table(out)
+    fitted = fit_log(log, columns=_headers(column or []), decimal=decimal and decimal.value)
+    if out is not None:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out) as draft:
+            if out.suffix.lower() == ".parquet":
+                fitted.market.to_parquet(draft, index=False)
+            else:
+                write_csv(fitted.market, draft)
+    if as_json:
+        print_json(fitted.summary)
+    else:
+        cells, keywords = fitted.cells, fitted.market["keyword"].nunique()
+        sentence = (
+            f"Fitted the CTRs of {_count(len(fitted.market), 'ad')} in {_count(cells['slot'].max(), 'slot')}"
+            f"{f' on {keywords:,} keywords' * (keywords > 1)} to {_count(cells['clicks'].sum(), 'click')} "
+            f"in {_count(cells['impressions'].sum(), 'impression')}."
+        )
+        table = cells if keywords > 1 else cells.drop(columns="keyword")
+        print_answer(sentence, table, fitted.notes)
+    if out is not None:
+        tell(f"The market table is {out}. Add a column of values to simulate it, or of bids to plan.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def _check_new_table(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"--out {out} exists already. Name a new file, or remove that one.")
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out {out} should end in .csv or .parquet.")
+
+
+def _headers(pairs: list[str]) -> dict[str, str]:
+    headers = {}
+    for pair in pairs:
+        name, _, header = pair.partition("=")
+        if not header or name.strip() in headers:
+            raise InputError(f"--column {pair!r} should read NAME=HEADER, as advertiser=Creative, once a name.")
+        headers[name.strip()] = header
+    return headers

@@ -1,0 +1,38 @@
+"""`kswap report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from abm.cli.terminal import say
+from abm.errors import InputError
+
+if TYPE_CHECKING:
+    from abm.study.result import Result
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The results of run, compare or sweep.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new file, in place of the folder's report.html.")
+    ] = None,
+) -> None:
+    """Rebuild the report from stored results."""
+    from abm.study.result import load
+    from abm.study.storage.format import REPORT
+
+    if out is not None and out.exists():
+        raise InputError(f"--out {out} exists already. Name a new file, or remove that one.")
+    result = load(folder)
+    path = out or folder.expanduser() / REPORT
+    write_whole_report(result, path)
+    say(f"The report is {path}")
+
+
+def write_whole_report(result: "Result", path: Path) -> None:
+    from abm.report.page import write_report
+    from abm.study.storage.atomic import replacing
+
+    with replacing(path) as draft:
+        write_report(result, draft)

@@ -1,0 +1,63 @@
+"""Printing. Answers go to stdout and all else to stderr. No text is read as markup or as control codes."""
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+# Control characters but the line feed, the marks that reorder text, and bytes of a name that are not text.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNLIMITED = 10_000
+
+
+def printable(text: object, style: str = "") -> Text:
+    shown = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return Text(shown.encode(stdout.encoding, "backslashreplace").decode(stdout.encoding), style)
+
+
+def say(text: object = "", style: str = "") -> None:
+    """A paragraph of the answer."""
+    stdout.print(printable(text, style), soft_wrap=not stdout.is_terminal)
+
+
+def tell(text: object) -> None:
+    """A message beside the answer. It is never broken, so that a path in it can be copied."""
+    stderr.print(printable(text), soft_wrap=True)
+
+
+def print_table(frame: "pd.DataFrame", *, most_rows: int = 40) -> None:
+    """Cells wrap but are never cut short; rows past `most_rows` are counted."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, name in enumerate(frame.columns):
+        table.add_column(printable(name), justify="right" if place else "left", overflow="fold")
+    for row in frame.head(most_rows).itertuples(index=False):
+        table.add_row(*(printable(f"{cell:.4g}" if isinstance(cell, float) else cell) for cell in row))
+    console = stdout if stdout.is_terminal else Console(width=_UNLIMITED)
+    console.print(table)
+    if len(frame) > most_rows:
+        say(f"... and {len(frame) - most_rows:,} more rows, which --json gives.")
+
+
+def print_answer(sentence: str, table: "pd.DataFrame", notes: Iterable[str] = ()) -> None:
+    say(sentence, "bold")
+    print_table(table)
+    for note in notes:
+        say(note)
+
+
+def print_json(summary: Any) -> None:
+    from abm.study.strict_json import json_text
+
+    sys.stdout.write(json_text(summary))
+    sys.stdout.flush()

@@ -1,0 +1,44 @@
+"""One set of columns for a table whose parts differ, as those of two mechanisms do."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+type Types = dict[str, str]  # pandas' name for each column's type
+
+
+def types_of(frame: pd.DataFrame) -> Types:
+    return {str(name): "str" if kind.kind == "O" else str(kind) for name, kind in frame.dtypes.items()}
+
+
+def common_types(parts: Iterable[Types]) -> Types:
+    """Every column of every part, each with a type that holds all its values and gaps."""
+    parts = list(parts)
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: _common({part.get(name) for part in parts}) for name in names}
+
+
+def _common(found: set[str | None]) -> str:
+    kinds = {kind for kind in found if kind is not None}
+    if "str" in kinds:
+        return "str"
+    widest = np.result_type(*(kind.lower().removesuffix("ean") for kind in kinds))
+    has_gaps = None in found or any(kind == "boolean" or kind[0].isupper() for kind in kinds)
+    if not has_gaps or widest.kind == "f":
+        return widest.name
+    return str(pd.array(np.empty(0, widest)).dtype)
+
+
+def conformed(frame: pd.DataFrame, types: Types) -> pd.DataFrame:
+    """The frame with exactly these columns. Those that it lacks are empty."""
+    if list(types_of(frame).items()) == list(types.items()):
+        return frame
+    return frame.reindex(columns=list(types)).astype(types)
+
+
+def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    if len(parts) == 1:
+        return parts[0]
+    types = common_types(map(types_of, parts))
+    return pd.concat([conformed(part, types) for part in parts], ignore_index=True)

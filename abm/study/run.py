@@ -1,0 +1,23 @@
+"""Do the bids hold while the engine explores?"""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from abm.study.conduct import Options, conduct
+from abm.study.points import Point, Study, without_sweep
+from abm.study.result import Result
+from abm.study.scenario_file import ScenarioLike, load_scenario
+from abm.study.summary import summarise
+
+
+def run(
+    scenario: ScenarioLike = None, overrides: Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> Result:
+    """Simulate one scenario, with dotted keys such as "exploration.intensity" set on top of it.
+
+    The tables stay in memory unless `out` names a folder. The other options are `format`, `workers`,
+    `scheduler`, `resume` and `progress`.
+    """
+    base, notes = without_sweep(load_scenario(scenario, overrides))
+    study = Study("run", base, [Point(base, {})], lambda keywords: summarise(keywords, base), notes)
+    return conduct(study, **options)

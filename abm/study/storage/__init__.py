@@ -1,0 +1,1 @@
+"""Results on disk: written block by block, and read back in part."""

@@ -1,0 +1,91 @@
+"""How does the answer vary?"""
+
+import json
+import math
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, Unpack
+
+import pandas as pd
+
+from abm.errors import InputError
+from abm.scenario.scenario import Scenario
+from abm.study.conduct import Options, conduct
+from abm.study.points import Point, Study
+from abm.study.result import Result, Summary
+from abm.study.scenario_file import ScenarioLike, load_scenario
+from abm.study.storage.market_files import FILE_KEYS, short_names
+from abm.study.strict_json import plain
+from abm.study.summary import points_table
+
+MAX_POINTS = 100_000
+
+
+def sweep(
+    scenario: ScenarioLike = None, overrides: Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> Result:
+    """Run every combination of the values in the scenario's [sweep], on the same markets and streams.
+
+    The tables gain a column for each swept key, under its dotted name. Options as for `run`.
+    """
+    given = load_scenario(scenario, overrides)
+    grid = _checked(given.sweep)
+    labels = {key: _labels(key, values) for key, values in grid.items()}
+    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    base = _base(given.changed({"sweep": {}}), grid, settings)
+    points = [
+        Point(_point(base, setting), dict(zip(grid, row, strict=True)))
+        for setting, row in zip(settings, product(*labels.values()), strict=True)
+    ]
+
+    def figures(keywords: pd.DataFrame) -> Summary:
+        return {"varied": list(grid), "points": points_table(keywords, list(grid)).to_dict("records")}
+
+    return conduct(Study("sweep", base.changed({"sweep": grid}), points, figures), **options)
+
+
+def _checked(grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    if not grid:
+        raise InputError(
+            'The scenario has nothing to sweep. Add a [sweep] table, with a line such as "exploration.intensity" '
+            "= [0, 1, 2]."
+        )
+    for key, values in grid.items():
+        if key.split(".")[0] == "sweep" or any(other.startswith(f"{key}.") for other in grid):
+            raise InputError(f"sweep: {key!r} holds another swept key. Sweep the keys in it one by one.")
+        if not values:
+            raise InputError(f"sweep: {key!r} has no values. Give it at least one, or remove it.")
+    if (points := math.prod(map(len, grid.values()))) > MAX_POINTS:
+        raise InputError(f"sweep: {points:,} points are past the limit of {MAX_POINTS:,}. Try fewer values.")
+    return grid
+
+
+def _labels(key: str, values: list[Any]) -> list[Any]:
+    """What stands for each value in the key's column: numbers if all are, or else text."""
+    labels = short_names(values) if key in FILE_KEYS else plain(values)
+    kinds = set(map(type, labels))
+    if kinds == {int, float}:
+        labels = [float(label) for label in labels]
+    elif kinds not in ({int}, {float}, {bool}):
+        labels = [label if isinstance(label, str) else json.dumps(label, ensure_ascii=False) for label in labels]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"sweep: {key!r} repeats a value. Give each once.")
+    return list(labels)
+
+
+def _base(given: Scenario, grid: Mapping[str, list[Any]], settings: list[dict[str, Any]]) -> Scenario:
+    """The first point, with the one default that follows another key pinned, so that all share markets."""
+    base = _point(given, settings[0])
+    if base.market.source == "drawn":
+        models = {_point(base, {"engine.mechanism": rule}).ctr_model for rule in grid.get("engine.mechanism", [])}
+        if len(models) > 1:
+            return base.changed({"market.ctr_model": "factorable"})
+    return base
+
+
+def _point(base: Scenario, setting: Mapping[str, Any]) -> Scenario:
+    try:
+        return base.changed(setting)
+    except InputError as error:
+        where = ", ".join(f"{key} = {value!r}" for key, value in setting.items())
+        raise InputError(f"sweep, at {where}: {error}") from None
