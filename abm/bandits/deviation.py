@@ -18,12 +18,15 @@ from abm.compiled import kernel
 
 CHOOSING, MEASURING = 0, 1
 CELLS_AT_ONCE = 2**21
+NEAR = 1e-9  # a bid this near a step ties with it
 
 
 class Deviation(NamedTuple):
     """The best bid found. Amounts are per game."""
 
     bid: float
+    held_clicks: float  # at the bid held now
+    held_cost: float
     more_clicks: float
     more_cost: float
     error: float  # the standard error of value × more_clicks − more_cost
@@ -40,7 +43,7 @@ class Simulation(ABC):
 
     @abstractmethod
     def outcomes(self, bids: Floats, ad: int, own_bids: tuple[float, ...], beliefs: Floats | None) -> Floats:
-        """[bids, 2, D]: its clicks and its cost in each measuring game, up to a constant."""
+        """[bids, 2, D]: its clicks and its cost in each measuring game."""
 
     def deviation(
         self, bids: Floats, ad: int, value: float, beliefs: Floats | None, known_best: float | None = None
@@ -50,12 +53,11 @@ class Simulation(ABC):
             payoffs = self.payoffs(bids, ad, value, beliefs)
             best = self.shares[payoffs >= payoffs.max() - 1e-12 * np.abs(payoffs).max()]
             bid = value * best[np.abs(best - 1).argmin()]  # of equally good bids, the nearest to the truth
-        if bid == bids[ad]:
-            return Deviation(bid, 0.0, 0.0, 0.0)
-        new, held = self.outcomes(bids, ad, (bid, bids[ad]), beliefs)
-        clicks, cost = new - held
+        outcomes = self.outcomes(bids, ad, (bid,) if bid == bids[ad] else (bid, bids[ad]), beliefs)
+        clicks, cost = outcomes[0] - outcomes[-1]
+        held_clicks, held_cost = outcomes[-1].mean(axis=1)
         error = np.std(value * clicks - cost, ddof=1) / np.sqrt(len(cost))
-        return Deviation(bid, clicks.mean(), cost.mean(), error)
+        return Deviation(bid, held_clicks, held_cost, clicks.mean(), cost.mean(), error)
 
 
 class ExploreFirstSimulation(Simulation):
@@ -74,21 +76,18 @@ class ExploreFirstSimulation(Simulation):
         seed: int,
     ) -> None:
         self.rule, self.slot_factors, self.pre_estimates = rule, slot_factors, pre_estimates
-        rng, shown = np.random.default_rng(seed), rule.exploration_impressions()
+        self.shown = shown = rule.exploration_impressions()
+        rng = np.random.default_rng(seed)
         batches = []
         for start in range(0, 2 * draws, at_once := max(CELLS_AT_ONCE // ctr.size, 1)):
             # With the games last, NumPy sets up each cell's sampler only once.
-            clicks = rng.binomial(
-                shown[..., None], ctr[..., None], (*ctr.shape, min(at_once, 2 * draws - start))
-            )
+            clicks = rng.binomial(shown[..., None], ctr[..., None], (*ctr.shape, min(at_once, 2 * draws - start)))
             batches.append(rule.estimate(clicks.transpose(2, 0, 1), shown, slot_factors))
         self.estimates = np.ascontiguousarray(np.concatenate(batches)).reshape(2, draws, rule.ads, -1)
 
     def payoffs(self, bids: Floats, ad: int, value: float, beliefs: Floats | None) -> Floats:
         estimates = self.estimates[CHOOSING]
-        steps = self.rule.steps(
-            np.tile(bids, (len(estimates), 1)), estimates, np.full((len(estimates), 1), ad)
-        )
+        steps = self.rule.steps(np.tile(bids, (len(estimates), 1)), estimates, np.full((len(estimates), 1), ad))
         weights, ctr = self._weights_and_ctr(estimates, ad, beliefs)
         starts, slots, per_click = steps.bids[:, 0], steps.slots[:, 0], self.rule.charges_clicks
         return _payoff_curve(starts, slots, weights[:, 0], ctr[:, 0], value, value * self.shares, per_click)
@@ -98,7 +97,7 @@ class ExploreFirstSimulation(Simulation):
         profiles = np.tile(bids, (len(estimates), 1))
         steps = rule.steps(profiles, estimates, np.full((len(estimates), 1), ad))
         weights, ctr = self._weights_and_ctr(estimates, ad, beliefs)
-        outcomes = []
+        free_clicks, outcomes = ctr @ self.shown[ad], []
         for bid in own_bids:
             profiles[:, ad] = bid
             held = _slots_clear_of_ties(steps.bids[:, 0], steps.slots[:, 0], bid, rule.slots)
@@ -106,7 +105,7 @@ class ExploreFirstSimulation(Simulation):
                 held[tied] = slots_of(rule.page(profiles[tied], estimates[tied]), rule.ads)[:, ad]
             prices, lump_sums = rule.charges(steps, weights, profiles[:, [ad]], held[:, None])
             clicks = rule.exploited * at_slots(ctr, held[:, None])
-            outcomes.append((clicks, prices * clicks + lump_sums))
+            outcomes.append((free_clicks + clicks, prices * clicks + lump_sums))
         return np.array(outcomes)[..., 0]
 
     def _weights_and_ctr(self, estimates: Floats, ad: int, beliefs: Floats | None) -> tuple[Floats, Floats]:
@@ -143,9 +142,7 @@ class IndexSimulation(Simulation):
         believed = self.pre_estimates[ad] if beliefs is None else beliefs
         outcomes = []
         for some in np.array_split(seeds, 1 + len(seeds) * self.ctr.size // CELLS_AT_ONCE):
-            profiles, ctr, factors = (
-                x[None].repeat(len(some), 0) for x in (profile, self.ctr, self.slot_factors)
-            )
+            profiles, ctr, factors = (x[None].repeat(len(some), 0) for x in (profile, self.ctr, self.slot_factors))
             totals = self.rule.totals(profiles, ctr, factors, some)
             outcomes.append((totals.impressions[:, ad] @ believed, totals.offered[:, ad] @ believed))
         return np.concatenate(outcomes, axis=1)
@@ -155,7 +152,7 @@ class IndexSimulation(Simulation):
 def _payoff_curve(
     starts: Floats, slots: Ints, weights: Floats, ctr: Floats, value: float, bids: Floats, per_click: bool
 ) -> Floats:
-    """The payoff at each of the rising `bids`, summed over the games, in one pass over their steps."""
+    """The payoff at each of the rising `bids`, summed over the games, in one pass. Ties count as lost."""
     changes = np.zeros(len(bids) + 1)
     for game in range(len(starts)):
         weight, payment, payoff = 0.0, 0.0, 0.0
@@ -169,7 +166,7 @@ def _payoff_curve(
                 cost = payment / weight * ctr[game, slot] if per_click and weight > 0 else payment
                 first, stride = 0, (len(bids) + 1) // 2  # bisection without branches, for 2^n − 1 bids
                 while stride:
-                    first += stride * (bids[first + stride - 1] <= start)
+                    first += stride * (bids[first + stride - 1] <= start * (1 + NEAR))
                     stride >>= 1
                 changes[first] += value * ctr[game, slot] - cost - payoff
                 payoff = value * ctr[game, slot] - cost
@@ -182,7 +179,7 @@ def _slots_clear_of_ties(starts: Floats, slots: Ints, bid: float, hidden: int) -
     held = np.full(len(starts), hidden)
     for game in range(len(starts)):
         for step in range(starts.shape[1]):
-            if abs(starts[game, step] - bid) <= 1e-9 * bid:
+            if abs(starts[game, step] - bid) <= NEAR * bid:
                 held[game] = -1
                 break
             if starts[game, step] < bid:

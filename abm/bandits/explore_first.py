@@ -77,9 +77,7 @@ class ExploreFirst:
 
     def steps(self, bids: Floats, estimates: Floats, ads: Ints | None = None) -> Steps:
         """How the slots of the `ads` [G, A], by default all, would change with their own bids."""
-        return self._steps(
-            bids, estimates, np.tile(np.arange(self.ads), (len(bids), 1)) if ads is None else ads
-        )
+        return self._steps(bids, estimates, np.tile(np.arange(self.ads), (len(bids), 1)) if ads is None else ads)
 
     def _steps(self, bids: Floats, estimates: Floats, ads: Ints) -> Steps:
         return ranked_steps(bids, estimates[..., 0], ads, self.slots)
@@ -89,9 +87,7 @@ class ExploreFirst:
         """Whether the payment is a price a click. Theorem 1's is, where an ad has only one slot."""
         return self.payment in ("per_click", "realised")
 
-    def payment_weights(
-        self, estimates: Floats, slot_factors: Floats, pre_estimates: Floats | None
-    ) -> Floats:
+    def payment_weights(self, estimates: Floats, slot_factors: Floats, pre_estimates: Floats | None) -> Floats:
         """W for one round, to broadcast to [G, N, K]."""
         if self.charges_clicks:
             return slot_factors[..., None, :]

@@ -38,20 +38,14 @@ class IndexRule:
         impressions, clicks, spend, offered, pages, prices = self.totals(bids, ctr, slot_factors, seeds)
         expected_spend = np.einsum("gnk,gnk->gn", offered, ctr)
         estimates = pooled_quality(clicks, impressions, slot_factors)[..., None] * slot_factors[:, None]
-        return Games(
-            impressions, clicks, spend, expected_spend, slots_of(pages, bids.shape[1]), prices, estimates
-        )
+        return Games(impressions, clicks, spend, expected_spend, slots_of(pages, bids.shape[1]), prices, estimates)
 
     def totals(self, bids: Floats, ctr: Floats, slot_factors: Floats, seeds: Ints) -> Totals:
         bids, ctr, slot_factors = (np.array(array, order="C") for array in (bids, ctr, slot_factors))
         precedence = self.click_model == "precedence"
-        return Totals(
-            *_play(bids, ctr, slot_factors, np.array(seeds), self.rounds, self.optimistic, precedence)
-        )
+        return Totals(*_play(bids, ctr, slot_factors, np.array(seeds), self.rounds, self.optimistic, precedence))
 
-    def next_page(
-        self, bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats
-    ) -> tuple[Ints, Floats]:
+    def next_page(self, bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats) -> tuple[Ints, Floats]:
         """[G, K] each: the ads and their prices after the rounds `pages` and `clicks` [G, t, K]."""
         return _next_page(bids.copy(), pages.copy(), clicks.copy(), slot_factors.copy(), self.optimistic)
 
@@ -143,9 +137,7 @@ def _play(
 
 
 @kernel
-def _next_page(
-    bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats, optimistic: bool
-) -> tuple[Ints, Floats]:
+def _next_page(bids: Floats, pages: Ints, clicks: Bools, slot_factors: Floats, optimistic: bool) -> tuple[Ints, Floats]:
     games, rounds, slots = pages.shape
     ads = bids.shape[1]
     page, prices = np.empty((games, slots), np.int64), np.empty((games, slots))
@@ -153,9 +145,7 @@ def _next_page(
         state, order, shown = np.zeros((SCORE + 1, ads)), np.arange(ads), np.zeros((ads, slots), np.int64)
         for round_ in range(rounds):
             for slot in range(slots):
-                _observe(
-                    state, shown, slot_factors, pages[game, round_, slot], slot, clicks[game, round_, slot]
-                )
+                _observe(state, shown, slot_factors, pages[game, round_, slot], slot, clicks[game, round_, slot])
         _rank(state, bids[game], rounds, optimistic, order)
         for slot in range(slots):
             page[game, slot], prices[game, slot] = order[slot], _price(state, bids[game], order, slot)

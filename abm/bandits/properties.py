@@ -84,9 +84,7 @@ def non_degenerate(trial: Trial) -> Witness | None:
     size = len(trial.grid)
     below, above = (trial.replay(trial.realisations, first) != trial.pages for first in (size, 2 * size))
     for row, bid in _smallest(trial.realisations, (below.any(axis=(2, 3)) & above.any(axis=(2, 3))).T):
-        reason = (
-            f"Ad {trial.ad + 1} changes the pages by bidding just below {trial.grid[bid]:g}, or just above."
-        )
+        reason = f"Ad {trial.ad + 1} changes the pages by bidding just below {trial.grid[bid]:g}, or just above."
         return Witness(trial.ad, trial.profiles[[bid]], trial.realisations[row], reason)
     return None
 
@@ -138,9 +136,7 @@ def charge_normalised(trial: Trial) -> Witness | None:
     pages = trial.pages.reshape(-1, trial.rule.rounds, trial.rule.slots)
     clicks = clicks_on(trial.pages, trial.realisations[None]).reshape(pages.shape)
     bids = trial.profiles[: len(trial.grid)].repeat(len(trial.realisations), axis=0)
-    return _overcharged(
-        trial, trial.rule.charge(bids, pages, clicks)[:, trial.ad].reshape(len(trial.grid), -1)
-    )
+    return _overcharged(trial, trial.rule.charge(bids, pages, clicks)[:, trial.ad].reshape(len(trial.grid), -1))
 
 
 CHECKS: dict[str, Callable[[Trial], Witness | None]] = {
@@ -174,16 +170,12 @@ def _smallest(realisations: Bools, fails: Bools) -> list[tuple[int, ...]]:
 
 def _integrand(trial: Trial, theorem: int, pages: Ints, realisations: Bools) -> Floats:
     """The ad's clicks or, for Theorem 2, its expected clicks with the slot factors as pre-estimates."""
-    return worth_of(
-        pages, trial.ad, realisations[:, :, trial.ad] if theorem == 1 else trial.rule.slot_factors
-    )
+    return worth_of(pages, trial.ad, realisations[:, :, trial.ad] if theorem == 1 else trial.rule.slot_factors)
 
 
 def _out_of_bounds(trial: Trial, payments: Floats) -> Bools:
     in_bids = payments / trial.grid[:, None]
-    return (in_bids < -TOLERANCE) | (
-        in_bids > _integrand(trial, 1, trial.pages, trial.realisations) + TOLERANCE
-    )
+    return (in_bids < -TOLERANCE) | (in_bids > _integrand(trial, 1, trial.pages, trial.realisations) + TOLERANCE)
 
 
 def _overcharged(trial: Trial, payments: Floats) -> Witness | None:
@@ -202,7 +194,5 @@ def _click(trial: Trial, bid: int, row: int, t: int, slot: int) -> str:
 
 
 def _on_raising(trial: Trial, low: int, high: int, realisation: Bools, outcome: str) -> Witness:
-    reason = (
-        f"When ad {trial.ad + 1} raises its bid from {trial.grid[low]:g} to {trial.grid[high]:g}, {outcome}."
-    )
+    reason = f"When ad {trial.ad + 1} raises its bid from {trial.grid[low]:g} to {trial.grid[high]:g}, {outcome}."
     return Witness(trial.ad, trial.profiles[[low, high]], realisation, reason)

@@ -62,9 +62,7 @@ def built_in(name: str, ads: int, slot_factors: Floats, rounds: int, estimator: 
         if ads != 2 * len(slot_factors) or rounds != 2:
             raise InputError("retain_on_click has two ads for each slot, and two rounds. Use those sizes.")
         return Rule(ads, slot_factors, rounds, _retain_on_click)
-    raise InputError(
-        f"There is no rule {name!r}. {suggestion(name, BUILT_IN)} Name your own as module:function."
-    )
+    raise InputError(f"There is no rule {name!r}. {suggestion(name, BUILT_IN)} Name your own as module:function.")
 
 
 def explore_first_rule(rule: ExploreFirst, slot_factors: Floats) -> Rule:

@@ -20,9 +20,7 @@ class Steps(NamedTuple):
 
     def payment(self, worth: Floats, bids: Floats, held: Ints) -> Floats:
         """[G, A]: b·W(b) − ∫₀ᵇ W, for ads that hold the slots `held`, where slots are worth W [G, A, K]."""
-        return _payment(
-            self.bids, self.slots, np.broadcast_to(worth, (*held.shape, worth.shape[-1])), bids, held
-        )
+        return _payment(self.bids, self.slots, np.broadcast_to(worth, (*held.shape, worth.shape[-1])), bids, held)
 
 
 def rank(scores: Floats) -> Ints:

@@ -52,9 +52,7 @@ class Trial:
         Both are 0 for a click that is not i-influential, in the sense of Definition 5.
         """
         rounds, ways = np.zeros(self.pages.shape, np.int64), np.zeros(self.pages.shape, np.int64)
-        rows, t, slot = np.indices((len(self.realisations), self.rule.rounds - 1, self.rule.slots)).reshape(
-            3, -1
-        )
+        rows, t, slot = np.indices((len(self.realisations), self.rule.rounds - 1, self.rule.slots)).reshape(3, -1)
         flips, before = np.arange(len(rows)), self.slots(self.pages)
         for bid in range(len(self.grid)):
             shown, flipped = self.pages[bid, rows, t, slot], self.realisations[rows]

@@ -70,9 +70,7 @@ def test_no_lie_pays_in_any_game_exactly_where_the_rule_says_so(kind, estimator,
         for kind_of_belief, beliefs in enumerate([None, ctr[0], pre[0], -np.sort(-rng.random(2))]):
             rows = None if beliefs is None else beliefs[None]
             promised[kind_of_belief] = rule.rewards_truth(rows, factors[None], pre[:1])[0]
-            clicks, cost = simulation.outcomes(values, 0, values[0] * np.arange(21) / 10, beliefs).swapaxes(
-                0, 1
-            )
+            clicks, cost = simulation.outcomes(values, 0, values[0] * np.arange(21) / 10, beliefs).swapaxes(0, 1)
             payoffs = values[0] * clicks - cost
             lie_paid[kind_of_belief] |= (payoffs > payoffs[10] + 1e-9).any()
     assert promised.tolist() == (~lie_paid).tolist()
@@ -80,14 +78,15 @@ def test_no_lie_pays_in_any_game_exactly_where_the_rule_says_so(kind, estimator,
 
 @pytest.mark.parametrize("payment", ["per_click", "estimate", "pre_estimate"])
 def test_the_payoff_curve_is_the_mean_of_the_games(payment):
-    values, ctr, factors = np.array([1, 0.9, 0.8, 1.2]), ALIKE, HALVING
+    values, ctr, factors = np.sqrt([1.1, 0.9, 0.7, 1.3]), ALIKE, HALVING
     simulation = ExploreFirstSimulation(ExploreFirst(4, 2, 300, payment=payment), ctr, factors, ALIKE, 50, 0)
     simulation.estimates[1] = simulation.estimates[0]
     beliefs = np.array([0.5, 0.4])
     clicks, cost = simulation.outcomes(values, 1, values[1] * simulation.shares[1:], beliefs).swapaxes(0, 1)
     curve = simulation.payoffs(values, 1, values[1], beliefs)[1:] * simulation.rule.exploited
     assert curve.any()
-    assert curve == approx((values[1] * clicks - cost).sum(axis=1))
+    clicks -= simulation.shown[1] @ beliefs  # those of exploration
+    assert curve == approx((values[1] * clicks - cost).sum(axis=1), abs=1e-9)
 
 
 def test_measuring_on_other_games_does_not_flatter_the_chosen_bid():

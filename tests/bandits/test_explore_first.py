@@ -35,9 +35,7 @@ def test_exploration_rounds():
 def test_three_payments_on_one_game():
     def paying(payment):
         rule = ExploreFirst(4, 2, LEAVING[10], "paper", payment)
-        return settle(
-            rule, [4, 3, 2, 1], [[2, 1], [4, 0], [2, 1], [1, 1]], [[4, 4]] * 4, np.array([0.6, 0.2])
-        )
+        return settle(rule, [4, 3, 2, 1], [[2, 1], [4, 0], [2, 1], [1, 1]], [[4, 4]] * 4, np.array([0.6, 0.2]))
 
     quality, page, prices, _ = paying("per_click")
     assert quality[:, 0] == approx([0.5, 0.5, 0.5, 0.375])
@@ -66,9 +64,7 @@ def test_with_no_clicks_the_lowest_indices_win_for_nothing(payment):
 
 def test_rounding_does_not_break_a_tie():
     assert 0.1 * 3 > 0.3
-    assert settle(ExploreFirst(2, 1, 9), [0.3, 0.1], [[1], [3]], [[1], [1]], slot_factors=np.ones(1))[1] == [
-        0
-    ]
+    assert settle(ExploreFirst(2, 1, 9), [0.3, 0.1], [[1], [3]], [[1], [1]], slot_factors=np.ones(1))[1] == [0]
 
 
 @pytest.mark.parametrize(("payment", "truthful_payoff"), [("estimate", -1 / 8), ("per_click", 1 / 16)])
@@ -92,9 +88,7 @@ def test_a_winner_with_no_click_pays_under_theorems_2_and_3(payment):
     assert payments[0] > 3 * 1  # more than its bid for the one click that it may ever get
 
 
-@pytest.mark.parametrize(
-    ("bid", "page", "payment", "payoff"), [(1, [0, 1], 0, 1_620), (3, [1, 0], -360, 1_440)]
-)
+@pytest.mark.parametrize(("bid", "page", "payment", "payoff"), [(1, [0, 1], 0, 1_620), (3, [1, 0], -360, 1_440)])
 def test_raw_per_cell_estimates_drop_an_ad_that_bids_more(bid, page, payment, payoff):
     beliefs = np.array([0.6, 0.4])
     game = [bid, 5, 1, 1], [[10, 15], [10, 12], [0, 0], [0, 0]], [[25, 25]] * 4, beliefs
@@ -111,9 +105,7 @@ def test_falling_rates_are_the_isotonic_regression():
     clicks = rng.binomial(impressions, 0.4)
     for rates, x, y in zip(falling_rates(clicks, impressions), clicks, impressions, strict=True):
         seen = y > 0
-        assert rates[seen] == approx(
-            isotonic_regression(x[seen] / y[seen], weights=y[seen], increasing=False).x
-        )
+        assert rates[seen] == approx(isotonic_regression(x[seen] / y[seen], weights=y[seen], increasing=False).x)
         assert (np.diff(rates) <= 0).all()
 
 
@@ -241,6 +233,4 @@ def test_steps_give_the_slot_of_every_other_bid(kind, estimator):
     for ad, bid in product(range(5), rng.lognormal(0, 2, 8)):
         passed = (steps.bids[:, ad] < bid).sum(axis=1)
         expected = np.where(passed, steps.slots[np.arange(300), ad, passed - 1], 3)
-        assert (
-            slots_of(rule.page(np.where(np.arange(5) == ad, bid, bids), estimates), 5)[:, ad] == expected
-        ).all()
+        assert (slots_of(rule.page(np.where(np.arange(5) == ad, bid, bids), estimates), 5)[:, ad] == expected).all()

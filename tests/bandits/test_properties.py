@@ -9,7 +9,7 @@ from pytest import approx
 from abm.bandits.integral import integral_payment, worth_of
 from abm.bandits.own_rule import own_rule
 from abm.bandits.properties import CHECKS
-from abm.bandits.rules import built_in
+from abm.bandits.rules import built_in, clicks_on
 from abm.bandits.trials import Trial, every_trial, profiles_of
 from tests.bandits.markets import HALVING, realisation
 
@@ -33,9 +33,7 @@ def influential(rule, ad, bids, cells):
 
 
 def payments(rule, bids, cells, pre_estimate=None):
-    return [
-        integral_payment(rule, np.array([bids], float), cells, ad, pre_estimate)[0] for ad in range(rule.ads)
-    ]
+    return [integral_payment(rule, np.array([bids], float), cells, ad, pre_estimate)[0] for ad in range(rule.ads)]
 
 
 def holds(rule, name):
@@ -113,9 +111,7 @@ def test_theorem_2_does_not_need_type_i():
         assert payments(rule, [3, 1, 1], cells, PRE_ESTIMATE) == approx([2, 0, 0])
         assert truthful_in_expectation(rule, cells)
     assert not holds(rule, "type_I_separated")
-    assert all(
-        holds(rule, name) for name in ("fair", "weakly_pointwise_monotone", "theorem_2_payment_computable")
-    )
+    assert all(holds(rule, name) for name in ("fair", "weakly_pointwise_monotone", "theorem_2_payment_computable"))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -134,3 +130,12 @@ def test_the_cells_that_matter_give_the_verdicts_of_all_realisations(seed):
     full = trial_of(rule, 0, [1] * ads, [1, 2], everything.reshape(-1, rounds, ads, slots))
     for name in CHECKS.keys() - {"default_payment_normalised"}:
         assert (CHECKS[name](reduced) is None) == (CHECKS[name](full) is None), name
+
+
+def test_with_one_slot_explore_first_is_truthful_whatever_the_clicks():
+    rule, rng = built_in("explore_first", 3, np.ones(1), 6), np.random.default_rng(0)
+    assert holds(rule, "strongly_pointwise_monotone") and holds(rule, "type_I_separated")
+    bids, cells = rng.random((50, 3)), rng.random((50, 6, 3, 1)) < 0.7
+    pages = rule.play(bids, cells)
+    charged = rule.charge(bids, pages, clicks_on(pages, cells))[:, 0]
+    assert charged.any() and charged == approx(integral_payment(rule, bids, cells, 0), abs=1e-9)

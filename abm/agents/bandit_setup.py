@@ -1,0 +1,131 @@
+"""From a scenario to a bandit rule: what is refused, what it will cost, and how many games to simulate."""
+
+from typing import cast, get_args
+
+from abm.bandits.deviation import IndexSimulation
+from abm.bandits.estimators import Estimator
+from abm.bandits.explore_first import ExploreFirst, PerCell, check_payment, default_payment, rule_class
+from abm.bandits.index_rules import IndexRule
+from abm.errors import InputError, suggestion
+from abm.scenario.scenario import Scenario
+
+type BanditRule = ExploreFirst | IndexRule
+
+INDEX_RULES = ("greedy", "ucb")
+MECHANISMS = ("gsp", "explore_first", "partitioned", *INDEX_RULES)
+FIXED_STRATEGIES = ("truthful", "hold")
+SWEEP_SECONDS = 5  # what one simulation of every ad may cost, where that still leaves enough games
+MAX_KEPT_ESTIMATES = 50_000_000  # of one keyword's simulated games
+
+
+def check_settings(settings: Scenario) -> None:
+    engine, name = settings.engine, settings.engine.mechanism
+    if name == "retain_on_click":
+        raise InputError(f"engine.mechanism: {name!r} lasts two rounds. Use it with `kswap audit {name}`.")
+    if name not in MECHANISMS:
+        raise InputError(f"engine.mechanism: {name!r} is unknown. {suggestion(name, MECHANISMS)}")
+    foreign = {
+        "engine.ranking": engine.exponent != 1,
+        "engine.pricing": engine.pricing != "gsp",
+        "engine.reserve": engine.reserve > 0,
+        "sampling": settings.sampling != "counts",
+        "market.newcomers": bool(settings.market.newcomers),
+        "market.departures": bool(settings.market.departures),
+        "engine.payment": name in INDEX_RULES and engine.payment not in (None, "per_click"),
+        "engine.estimator": name in INDEX_RULES and engine.estimator != "pooled",
+    }
+    for key, is_set in foreign.items():
+        if is_set:
+            unseen = " Those payments need clicks at other bids, which nobody saw." * (key == "engine.payment")
+            raise InputError(f"{key} does not apply to engine.mechanism = {name!r}.{unseen} Remove the key.")
+    if engine.estimator not in (estimators := get_args(Estimator.__value__)):
+        raise InputError(
+            f"engine.estimator: {name!r} has no {engine.estimator!r}. {suggestion(engine.estimator, estimators)}"
+        )
+    for strategy in _as_set(settings.advertisers.strategy) - {"best_response", *FIXED_STRATEGIES}:
+        if ":" not in strategy:
+            raise InputError(
+                f"advertisers.strategy: {strategy!r} does not apply to engine.mechanism = {name!r}, whose "
+                'bids buy no fixed ranks. Use "best_response", "truthful" or "hold".'
+            )
+    if name not in INDEX_RULES and engine.payment is not None:
+        try:
+            check_payment(rule_class(name, cast(Estimator, engine.estimator)), engine.payment)
+        except InputError as error:
+            raise InputError(f"engine.payment: {error}") from None
+
+
+def rule_for(settings: Scenario, ads: int, slots: int) -> BanditRule:
+    engine = settings.engine
+    if engine.mechanism in INDEX_RULES:
+        return IndexRule(settings.queries, engine.mechanism == "ucb", engine.click_model)
+    estimator = cast(Estimator, engine.estimator)
+    kind = rule_class(engine.mechanism, estimator)
+    return kind(ads, slots, settings.queries, estimator, engine.payment or default_payment(kind))
+
+
+def simulated_games(settings: Scenario, keywords: int, ads: int, slots: int) -> int:
+    """Games in each of the two sets. Left out, a small market gets many and a large one fewer."""
+    rule = rule_for(settings, ads, slots)
+    least, most = (100, 2_000) if isinstance(rule, IndexRule) else (1_000, 100_000)
+    affordable = SWEEP_SECONDS / (keywords * ads * _simulation_seconds(rule, ads, slots))
+    return settings.engine.simulated_games or max(least, min(int(affordable) // least * least, most))
+
+
+def check_cost(settings: Scenario, keywords: int, ads: int, slots: int) -> None:
+    """Refuse a run that would go round by round, or simulate gains, for longer than the scenario allows."""
+    rule, table = rule_for(settings, ads, slots), settings.advertisers
+    playing, simulating, cures = 0.0, 0.0, ["fewer market.keywords"]
+    if isinstance(rule, IndexRule):
+        playing = keywords * settings.phases * (settings.epochs + 1) * rule.rounds * _round_seconds(ads, slots)
+        cures += ["fewer queries", "fewer epochs"]
+    responding = bool(_as_set(table.strategy) - set(FIXED_STRATEGIES))
+    if (responding or table.measure_gains) and not _rewards_truth(settings, rule):
+        games = simulated_games(settings, keywords, ads, slots)
+        cells = 2 * games * ads * (slots if isinstance(rule, PerCell) else 1)
+        if isinstance(rule, ExploreFirst) and cells > MAX_KEPT_ESTIMATES:
+            raise InputError(
+                f"engine.simulated_games: {games:,} games of this size need {cells * 8e-9:.1f} GB a keyword. "
+                "Use fewer games or fewer ads."
+            )
+        # Each epoch in which bids or beliefs change simulates every ad twice. Bids mostly rest after a few.
+        restless = (10 if isinstance(rule, IndexRule) else 4) if responding else 0
+        epochs = settings.epochs if "learning" in _as_set(table.information) else min(settings.epochs, restless)
+        sweeps = settings.phases * (1 + 2 * epochs)
+        simulating = sweeps * keywords * ads * games * _simulation_seconds(rule, ads, slots)
+        cures.insert(0, 'advertisers.strategy = "truthful" with advertisers.measure_gains = false')
+    if (minutes := (playing + simulating) / 60) > settings.engine.max_minutes:
+        raise InputError(
+            f"engine.mechanism = {settings.engine.mechanism!r} would take about {minutes:,.1f} minutes on one "
+            f"core: {playing / 60:,.1f} to play the games and {simulating / 60:,.1f} to simulate other bids. "
+            f"Use {', '.join(cures)}, or raise engine.max_minutes from {settings.engine.max_minutes:g}."
+        )
+
+
+def _rewards_truth(settings: Scenario, rule: BanditRule) -> bool:
+    """Whether the scenario alone shows that no ad will need a simulation."""
+    if isinstance(rule, IndexRule):
+        return False
+    levels = _as_set(settings.advertisers.information)
+    if levels == {"informed"} and not settings.advertisers.measure_gains:
+        return True
+    factorable = settings.market.source == "drawn" and settings.ctr_model == "factorable"
+    knowing = factorable and levels <= {"informed", "omniscient"}
+    return rule.charges_clicks and (knowing or settings.engine.mechanism == "partitioned")
+
+
+def _round_seconds(ads: int, slots: int) -> float:
+    return 1e-9 * (30 + 6 * ads + 15 * slots + slots**2)
+
+
+def _simulation_seconds(rule: BanditRule, ads: int, slots: int) -> float:
+    """Roughly, for one ad, one choosing game and one measuring game, on an ordinary core."""
+    if isinstance(rule, IndexRule):
+        return (len(IndexSimulation.shares) + 2) * (rule.rounds + 5) * _round_seconds(ads, slots)
+    if isinstance(rule, PerCell):
+        return 1e-9 * (500 + 10 * ads * slots**3)
+    return 1e-9 * (200 + 15 * ads + 20 * slots)
+
+
+def _as_set(names: str | list[str]) -> set[str]:
+    return {names} if isinstance(names, str) else set(names)

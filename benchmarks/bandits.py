@@ -1,0 +1,51 @@
+"""The bandit rules through the whole model, against the plain Mesa baseline; and the audits in seconds."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from abm.bandits.rules import BUILT_IN
+from abm.scenario.scenario import Scenario
+from abm.study.audit import audit
+from abm.study.models import models
+from benchmarks.plain_mesa import QUERIES, epochs_per_second
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """CPU time, the less of two tries, since the first may compile."""
+    times = []
+    for _ in range(2):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def play(mechanism: str, rounds: int, epochs: int, market: dict[str, Any]) -> None:
+    """From drawing the market to the finished tables, with truthful bids and gains not measured."""
+    scenario = Scenario.from_keys(
+        {"epochs": epochs, "queries": rounds, "market": market},
+        {"engine.mechanism": mechanism, "advertisers.strategy": "truthful", "advertisers.measure_gains": False},
+    )
+    for model in models(scenario):
+        model.run_model()
+        model.tables()
+
+
+def measure() -> dict[str, float]:
+    baseline, figures = epochs_per_second(), {}
+    small, epochs = {"keywords": 10_000, "advertisers": 4, "slots": 2}, 50
+    for power in (2, 9):
+        games = small["keywords"] * epochs / seconds(partial(play, "explore_first", 10**power, epochs, small))
+        figures[f"explore-first games in a baseline epoch, T = 10^{power}"] = games / baseline
+    for rule in ("ucb", "greedy"):
+        rounds = 10**6 * 10 / seconds(partial(play, rule, 10**6, 10, {"keywords": 1}))
+        figures[f"{rule} rounds over baseline queries, one game at a time"] = rounds / (baseline * QUERIES)
+    figures["slowest audit, seconds"] = max(seconds(partial(audit, rule)) for rule in BUILT_IN)
+    return figures
+
+
+if __name__ == "__main__":
+    for name, figure in measure().items():
+        print(f"{name}: {figure:.1f}")
