@@ -117,8 +117,7 @@ def _answer(
         if as_json:
             print_json(result.summary)
         else:
-            told = answer(result.summary)
-            print_answer(told.sentence, told.table, dict.fromkeys([*told.notes, *result.summary["notes"]]))
+            print_answer(*answer(result.summary))
         if not report.exists():
             write_whole_report(result, report)
     except BaseException as error:

@@ -1,6 +1,7 @@
 """One set of columns for a table whose parts differ, as those of two mechanisms do."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,11 @@ type Types = dict[str, str]  # pandas' name for each column's type
 
 def types_of(frame: pd.DataFrame) -> Types:
     return {str(name): "str" if kind.kind == "O" else str(kind) for name, kind in frame.dtypes.items()}
+
+
+def numpy_type(kind: str) -> np.dtype[Any]:
+    """The type behind a numeric column. pandas calls those that can have gaps Int32, boolean and so on."""
+    return np.dtype("bool" if kind == "boolean" else kind.lower())
 
 
 def common_types(parts: Iterable[Types]) -> Types:
@@ -23,8 +29,8 @@ def _common(found: set[str | None]) -> str:
     kinds = {kind for kind in found if kind is not None}
     if "str" in kinds:
         return "str"
-    widest = np.result_type(*(kind.lower().removesuffix("ean") for kind in kinds))
-    has_gaps = None in found or any(kind == "boolean" or kind[0].isupper() for kind in kinds)
+    widest = np.result_type(*map(numpy_type, kinds))
+    has_gaps = None in found or any(numpy_type(kind).name != kind for kind in kinds)
     if not has_gaps or widest.kind == "f":
         return widest.name
     return str(pd.array(np.empty(0, widest)).dtype)

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from abm.errors import InputError
 from abm.study.conduct import Options, conduct
+from abm.study.own_code import short_name
 from abm.study.points import Point, Study, without_sweep
 from abm.study.result import Result
 from abm.study.scenario_file import ScenarioLike, load_scenario
@@ -30,13 +31,14 @@ def compare(
     if list(given.sweep) == [_KEY]:
         information = given.sweep[_KEY] if information is None else information
         given = given.changed({"sweep": {}})
-    levels = _checked(LEVELS if information is None else information)
+    named = _checked(LEVELS if information is None else information)
+    levels = load_scenario(None, {_KEY: named}).advertisers.each("information", len(named))  # finds own modules
     base, notes = without_sweep(given)
     if base.advertisers.information not in [*levels, LEVELS[0]]:
         notes.append(f"{_KEY} was not used: all advertisers take each compared level in turn.")
     twins = [{}, {"exploration.policy": "none"}] if base.engine.mechanism == "gsp" else [{}]
     points = [
-        Point(base.changed({_KEY: level} | twin), {"information": level, "explores": not twin})
+        Point(base.changed({_KEY: level} | twin), {"information": short_name(level), "explores": not twin})
         for level in levels
         for twin in twins
     ]
@@ -49,6 +51,6 @@ def _checked(information: Sequence[str]) -> list[str]:
     levels = information.split(",") if isinstance(information, str) else list(information)
     if all(isinstance(level, str) for level in levels):
         levels = [level.strip() for level in levels]
-        if len(set(levels)) == len(levels) > 1:
+        if len(set(map(short_name, levels))) == len(levels) > 1:
             return levels
     raise InputError(f"information is {information!r}. Give two or more different levels, such as informed,omniscient.")

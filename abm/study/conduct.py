@@ -1,29 +1,109 @@
-"""Running a study's tasks and keeping what they return."""
+"""Running a study's tasks and keeping what they return, in memory or in a folder."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Container
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, get_args
 
 import pandas as pd
+import psutil
 
-from abm.study.performing import tables_of
-from abm.study.points import Study
-from abm.study.result import HeldResult, Result
+from abm.errors import InputError, suggestion
+from abm.study.cluster import on_cluster
+from abm.study.own_code import own_files
+from abm.study.performing import files_of, tables_of
+from abm.study.points import Study, Task
+from abm.study.result import HeldResult, Result, load
+from abm.study.simulate import Tables
+from abm.study.size import check_room
+from abm.study.storage.folder import Folder
 from abm.study.storage.format import FileFormat
+from abm.study.workers import locally
+
+type Progress = Callable[[int, int], None]
+
+MAX_WORKERS = 1_024
 
 
 class Options(TypedDict, total=False):
-    out: Path | str | None
+    """How a study is run and where it goes. None of these changes a number."""
+
+    out: Path | str | None  # a new or empty folder; left out, the tables stay in memory
     format: FileFormat
+    workers: int | None  # local processes; left out, one a core if the job is long enough
+    scheduler: str | None  # a Dask scheduler's address
+    resume: bool  # finish the study in `out`, or else its latest folder under outputs/
+    progress: Progress | None  # is told the keyword-epochs done, and those in all
+
+
+def conduct(
+    study: Study,
+    *,
+    out: Path | str | None = None,
+    format: FileFormat = "parquet",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    resume: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    if format not in (formats := get_args(FileFormat.__value__)):
+        raise InputError(f"There is no format {format!r}. {suggestion(str(format), formats)}")
+    crew = _Crew(study, workers, scheduler, progress or (lambda done, total: None))
+    if out is None and not resume:
+        return _in_memory(study, crew)
+    folder = Folder(study, out, format, resume=resume)
+    with folder.opened():
+        if not folder.simulated:
+            done = folder.finished_blocks()
+            left = crew.work_left(done)
+            check_room(study, format, shutil.disk_usage(folder.path).free, left / study.work)
+            crew.perform(files_of, folder.keep, done)
+        folder.finish()
+    return load(folder.path)
+
+
+@dataclass(frozen=True)
+class _Crew:
+    study: Study
     workers: int | None
     scheduler: str | None
-    resume: bool
-    progress: Callable[[int, int], None] | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers not in range(1, MAX_WORKERS + 1):
+            raise InputError(f"workers is {self.workers!r}. Give a whole number from 1 to {MAX_WORKERS:,}.")
+        if self.workers is not None and self.scheduler is not None:
+            raise InputError("workers counts local processes, but a scheduler has its own. Give one of the two.")
+        if self.scheduler == "":
+            raise InputError("scheduler is empty. Give the address that `dask scheduler` printed.")
+
+    def work_left(self, done: Container[int]) -> int:
+        return sum(task.work for task in self.study.tasks() if task.number not in done) if done else self.study.work
+
+    def perform[T](self, job: Callable[[Task], T], keep: Callable[[int, T], None], done: Container[int] = ()) -> None:
+        """Do every task that is not `done`, and hand each outcome to `keep` with the task's number."""
+        study, left = self.study, self.work_left(done)
+        tasks = (task for task in study.tasks() if task.number not in done)
+        if self.scheduler is not None and left:
+            outcomes = on_cluster(job, tasks, self.scheduler, own_files(study.modules))
+        else:  # no other process can import a class that a script or a notebook defines
+            outcomes = locally(job, tasks, left, 1 if "__main__" in study.modules else self.workers)
+        self.progress(study.work - left, study.work)
+        with closing(outcomes):
+            for task, outcome in outcomes:
+                keep(task.number, outcome)
+                left -= task.work
+                self.progress(study.work - left, study.work)
 
 
-def conduct(study: Study, **options: object) -> Result:
+def _in_memory(study: Study, crew: _Crew) -> Result:
+    check_room(study, "memory", psutil.virtual_memory().available)
+    blocks: dict[int, Tables] = {}
+    crew.perform(tables_of, blocks.__setitem__)
     parts: dict[str, list[pd.DataFrame]] = {}
-    for task in study.tasks():
-        for name, table in tables_of(task).items():
+    for number in sorted(blocks):
+        for name, table in blocks[number].items():
             parts.setdefault(name, []).append(table)
-    return HeldResult(study.scenario, study.varied, parts, study.summary)
+    return HeldResult(study.scenario, study.varied, dict(sorted(parts.items())), study.summary)

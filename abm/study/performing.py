@@ -27,6 +27,8 @@ def files_of(task: Task) -> Encoded:
 
 def _labelled(table: pd.DataFrame, task: Task) -> pd.DataFrame:
     for place, (name, label) in enumerate(task.point.labels.items()):
-        if name != "information" or name not in table:  # bids and advertisers have it already
+        if name == "information" and name in table:  # bids and advertisers have it already
+            table[name] = label
+        else:
             table.insert(place, name, label)
     return table

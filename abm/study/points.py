@@ -10,6 +10,7 @@ import pandas as pd
 from abm.scenario.scenario import Scenario
 from abm.study.checks import prepare
 from abm.study.markets import Block, Markets
+from abm.study.own_code import own_modules
 from abm.study.result import Summary
 from abm.study.storage.format import FORMAT, library_versions
 from abm.study.strict_json import plain
@@ -34,8 +35,12 @@ class Task:
     point: Point
     block: Block
 
+    @property
+    def work(self) -> int:
+        return _work(self.point.scenario, len(self.block.numbers))
 
-def work(scenario: Scenario, keywords: int) -> int:
+
+def _work(scenario: Scenario, keywords: int) -> int:
     """Keyword-epochs: the unit of progress."""
     return keywords * scenario.phases * scenario.epochs
 
@@ -53,6 +58,7 @@ class Study:
     ) -> None:
         self.command, self.scenario, self._figures = command, scenario, figures
         self.varied = list(points[0].labels)
+        self.modules = own_modules(point.scenario for point in points)
         sources: dict[str, Markets] = {}
         self.points: list[tuple[Point, Markets]] = []
         for point in points:
@@ -62,7 +68,7 @@ class Study:
             markets = sources[source]
             self.points.append((Point(prepare(point.scenario, markets), point.labels), markets))
         self.notes = list(dict.fromkeys([*notes, *(note for m in sources.values() for note in m.notes)]))
-        self.work = sum(work(point.scenario, markets.keywords) for point, markets in self.points)
+        self.work = sum(_work(point.scenario, markets.keywords) for point, markets in self.points)
 
     @cached_property
     def _cutters(self) -> dict[Markets, Scenario]:

@@ -11,10 +11,11 @@ import pandas as pd
 from abm.errors import InputError
 from abm.scenario.scenario import Scenario
 from abm.study.conduct import Options, conduct
+from abm.study.own_code import short_name
 from abm.study.points import Point, Study
 from abm.study.result import Result, Summary
-from abm.study.scenario_file import ScenarioLike, load_scenario
-from abm.study.storage.market_files import FILE_KEYS, short_names
+from abm.study.scenario_file import PATH_KEYS, ScenarioLike, load_scenario
+from abm.study.storage.market_files import short_names
 from abm.study.strict_json import plain
 from abm.study.summary import points_table
 
@@ -30,13 +31,11 @@ def sweep(
     """
     given = load_scenario(scenario, overrides)
     grid = _checked(given.sweep)
-    labels = {key: _labels(key, values) for key, values in grid.items()}
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     base = _base(given.changed({"sweep": {}}), grid, settings)
-    points = [
-        Point(_point(base, setting), dict(zip(grid, row, strict=True)))
-        for setting, row in zip(settings, product(*labels.values()), strict=True)
-    ]
+    scenarios = [_point(base, setting) for setting in settings]
+    labels = product(*(_labels(key, values) for key, values in grid.items()))
+    points = [Point(one, dict(zip(grid, row, strict=True))) for one, row in zip(scenarios, labels, strict=True)]
 
     def figures(keywords: pd.DataFrame) -> Summary:
         return {"varied": list(grid), "points": points_table(keywords, list(grid)).to_dict("records")}
@@ -62,7 +61,7 @@ def _checked(grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
 
 def _labels(key: str, values: list[Any]) -> list[Any]:
     """What stands for each value in the key's column: numbers if all are, or else text."""
-    labels = short_names(values) if key in FILE_KEYS else plain(values)
+    labels = short_names(values) if key in PATH_KEYS else [_shortened(value) for value in plain(values)]
     kinds = set(map(type, labels))
     if kinds == {int, float}:
         labels = [float(label) for label in labels]
@@ -71,6 +70,12 @@ def _labels(key: str, values: list[Any]) -> list[Any]:
     if len(set(labels)) < len(labels):
         raise InputError(f"sweep: {key!r} repeats a value. Give each once.")
     return list(labels)
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_shortened, value))
+    return short_name(value) if isinstance(value, str) else value
 
 
 def _base(given: Scenario, grid: Mapping[str, list[Any]], settings: list[dict[str, Any]]) -> Scenario:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFTS = ".draft-*"
+
 
 @contextmanager
 def replacing(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     """Gives a draft to write, by default beside `path`. It becomes `path` once it is safely on disk."""
-    draft = (drafts or path.parent) / f".draft-{secrets.token_hex(4)}{path.suffix}"
+    draft = (drafts or path.parent) / DRAFTS.replace("*", secrets.token_hex(4) + path.suffix)
     try:
         yield draft
         with draft.open("r+b") as file:

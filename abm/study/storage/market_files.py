@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from abm.scenario.scenario import Scenario
+from abm.study.scenario_file import PATH_KEYS
 from abm.study.storage.format import MARKET
 
-FILE_KEYS = ("market.file", "market.log")
 MAX_KEPT_BYTES = 10**9
 
 
@@ -26,7 +26,7 @@ class MarketFiles:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._key = FILE_KEYS[scenario.market.file is None]
+        self._key = PATH_KEYS[scenario.market.file is None]
         own = scenario.market.file or scenario.market.log
         self._paths = [Path(path) for path in scenario.sweep.get(self._key, [own])] if own else []
         self._names = dict(zip(self._paths, short_names(self._paths), strict=True)) if own else {}
@@ -34,7 +34,7 @@ class MarketFiles:
 
     def by_digest(self) -> Scenario:
         """The scenario with each file named by its contents, wherever it lies."""
-        return self._renamed(_digest)
+        return self._renamed(digest)
 
     def copied_to(self, folder: Path) -> Scenario:
         """Keep the files in a results folder, if their size allows. Returns the scenario to save there."""
@@ -58,7 +58,7 @@ def _files(path: Path) -> list[Path]:
     return sorted(path.glob("[!._]*.parquet")) if path.is_dir() else [path]
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     digests = []
     for file in _files(path):
         with file.open("rb") as stream:

@@ -1,10 +1,14 @@
 """A table as a folder of Parquet files, one for each block."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from abm.study.columns import Types, common_types, conformed, types_of
+from abm.study.storage.atomic import replacing
 
 type Encoded = dict[str, bytes]  # a Parquet file for each table
 
@@ -17,8 +21,37 @@ def encode(frame: pd.DataFrame) -> bytes:
 
 
 def part_name(number: int) -> str:
-    return f"part-{number:09}.parquet"
+    return f"part-{number:012}.parquet"  # readers take the parts in the order of their names
+
+
+def part_number(part: Path) -> int:
+    return int(part.stem.removeprefix("part-"))
 
 
 def parts_in(table: Path) -> list[Path]:
     return sorted(table.glob("part-*.parquet"))
+
+
+def read_part(part: Path) -> pd.DataFrame:
+    with pq.ParquetFile(part) as file:
+        frame: pd.DataFrame = file.read().to_pandas()
+    return frame
+
+
+def make_uniform(table: Path, drafts: Path) -> dict[str, Any]:
+    """Give all parts the same columns, since readers go by the first. Returns the table's rows and columns."""
+    rows = 0
+    alike: dict[bytes, tuple[Types, list[Path]]] = {}
+    for part in parts_in(table):
+        with pq.ParquetFile(part) as file:
+            schema, rows = file.schema_arrow, rows + file.metadata.num_rows
+        if (key := schema.serialize().to_pybytes()) not in alike:
+            alike[key] = types_of(schema.empty_table().to_pandas()), []
+        alike[key][1].append(part)
+    types = common_types(found for found, _ in alike.values())
+    for found, parts in alike.values():
+        if list(found.items()) != list(types.items()):
+            for part in parts:
+                with replacing(part, drafts) as draft:
+                    draft.write_bytes(encode(conformed(read_part(part), types)))
+    return {"rows": rows, "columns": types}
