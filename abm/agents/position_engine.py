@@ -13,9 +13,14 @@ from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import PositionAuction, all_ads
 from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity, explore
+from abm.exploration.inference import infer_values
+from abm.exploration.kswap import KSwapPlan
+from abm.exploration.moves import safe_intensity
+from abm.exploration.optimal import check_size
 from abm.exploration.plan import NoExploration, Plan
 from abm.exploration.policies import POLICIES
 from abm.exploration.policy import Policy, Proposal, Situation
+from abm.exploration.uniform import UniformPlan
 from abm.loading import find_class
 from abm.scenario.scenario import Scenario
 
@@ -34,9 +39,8 @@ class PositionEngine(SearchEngine):
     def check(cls, settings: Scenario) -> None:
         find_class("exploration.policy", settings.exploration.policy, POLICIES, Policy)  # type: ignore[type-abstract]
         if (estimator := settings.engine.estimator) not in ESTIMATORS:
-            raise InputError(
-                f'engine.estimator: {estimator!r} is none of "gsp". {suggestion(estimator, ESTIMATORS)}'
-            )
+            raise InputError(f'engine.estimator: {estimator!r} is none of "gsp". {suggestion(estimator, ESTIMATORS)}')
+        _check_planning(settings)
 
     @property
     def bids(self) -> Floats:
@@ -55,18 +59,34 @@ class PositionEngine(SearchEngine):
     def plan(self, values: Floats | None, fees: Floats) -> None:
         settings = self.settings.exploration
         self._policy = self._policy or find_class("exploration.policy", settings.policy, POLICIES, Policy)()  # type: ignore[type-abstract]
-        self.proposal = self._policy.propose(self.situation(values, fees))
+        self.proposal = self.propose(self._policy, self.situation(values, fees))
         self.intensity = np.minimum(settings.intensity, self.proposal.plan.max_intensity)
         self._adopt(self.proposal.plan.scaled(self.intensity))
         if self.settings.sampling == "pages":
             self._log = ClickLog(self.ledger.estimates.shape, self.settings.epochs, self.settings.queries)
 
     def situation(self, values: Floats | None, fees: Floats) -> Situation:
-        """What a policy is told, between seating the bids and planning."""
+        """What a policy is told, about the bids as seated. Without `values` it gets what the bids reveal."""
         settings = self.settings.exploration
         permitted = fees if settings.permitted_gain == "fee" else settings.permitted_gain
-        assert values is not None
-        return Situation(self.keywords, self.auction, (values,), *self.ledger.evidence, permitted, settings)
+        auction = PositionAuction(self.auction.book, self.auction.estimates, self.auction.pricing, self.auction.tick)
+        queries = self.settings.epochs * self.settings.queries
+        told = (*self.ledger.evidence, permitted, settings, queries)
+        if values is not None:
+            return Situation(self.keywords, auction, (values,), *told)
+        inferred = infer_values(auction)
+        return Situation(self.keywords, auction, (inferred.low, inferred.high), *told, inferred.fits.all(axis=1))
+
+    def propose(self, policy: Policy, situation: Situation) -> Proposal:
+        """A policy's plan. One that rests on guessed values is not called safe."""
+        proposal = policy.propose(situation)
+        safe_up_to = proposal.safe_up_to
+        if self.settings.engine.values == "typical" and isinstance(proposal.plan, KSwapPlan):
+            # Typical rates answer for the distances together, not for each alone.
+            moves = situation.moves(every_rank=situation.settings.loser_weights is not None)
+            safe_up_to = safe_intensity(moves, proposal.plan.exposure.shown)
+        idle = np.isinf(proposal.plan.max_intensity) | isinstance(proposal.plan, UniformPlan)
+        return proposal._replace(safe_up_to=np.where(situation.values_fit | idle, safe_up_to, 0))
 
     def menus(self, enquiries: Sequence[Enquiry]) -> list[Menu]:
         first = enquiries[0]
@@ -124,9 +144,7 @@ class PositionEngine(SearchEngine):
 
     def _open(self, book: Book) -> None:
         estimates = self.ledger.estimates
-        self.auction = PositionAuction(
-            book, estimates, self.settings.engine.pricing, self.settings.advertisers.tick
-        )
+        self.auction = PositionAuction(book, estimates, self.settings.engine.pricing, self.settings.advertisers.tick)
         self._order, self._prices = book.order, np.zeros(book.bids.shape)
         self._unpriced = np.ones(len(book.bids), dtype=bool)
         self._plan: Plan = NoExploration(*estimates.shape)
@@ -136,3 +154,26 @@ class PositionEngine(SearchEngine):
         self._plan, self._ranked = plan, self.auction.book.ranked
         self.served = explore(self.auction, plan)
         self._unpriced[affected] = True
+
+
+def _check_planning(settings: Scenario) -> None:
+    engine, exploration = settings.engine, settings.exploration
+    if engine.values == "inferred" and engine.pricing == "first_price":
+        raise InputError(
+            'engine.values = "inferred" needs bids that are an equilibrium, and engine.pricing = "first_price" has '
+            'none. Give the values and use "known", or choose another pricing.'
+        )
+    if engine.values == "typical" and exploration.policy not in ("kswap", "none"):
+        raise InputError(
+            f'engine.values = "typical" sets the rates of k-swap, which exploration.policy = {exploration.policy!r} '
+            'does not use. Set the policy to "kswap", or the values to "known" or "inferred".'
+        )
+    if exploration.safe_for == "intervals" and exploration.policy == "kswap":
+        raise InputError('exploration.safe_for = "intervals" is beyond k-swap. Set exploration.policy = "optimal".')
+    if exploration.safe_for == "intervals" and exploration.policy == "optimal" and engine.pricing == "vcg":
+        raise InputError(
+            'exploration.safe_for = "intervals" needs prices that the plan does not change, and those of '
+            'engine.pricing = "vcg" it does. Use safe_for = "estimates", or another pricing.'
+        )
+    if exploration.policy == "optimal" and settings.market.source == "drawn":
+        check_size(settings.market.advertisers, settings.market.slots, exploration.safe_for)

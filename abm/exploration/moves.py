@@ -46,6 +46,17 @@ class Moves:
         return np.where(slack > self.negligible[:, :, None] / 10, slack, 0.0)
 
 
+def safe_intensity(guarded: list[Moves], exposure: Floats) -> Floats:
+    """[B]: the largest multiple of an exposure's departure from no exploration that tempts nobody."""
+    largest = np.full(len(exposure), np.inf)
+    for moves in guarded:
+        rise = moves.advantages(exposure - np.eye(*exposure.shape[1:]))
+        rises = rise > moves.negligible[:, :, None] / 10
+        ratios = np.divide(moves.slack, rise, out=np.full(rise.shape, np.inf), where=rises)
+        largest = np.minimum(largest, ratios.min(axis=(1, 2)))
+    return largest
+
+
 def guarded_moves(
     auction: PositionAuction, values: Floats, criterion: Criterion, permitted: Floats | float = 0.0, *,
     every_rank: bool = False,
@@ -81,13 +92,12 @@ def guarded_moves(
     priced = [(quote.price, quote.ranges.reachable.reshape(shape) & exists)]
     if criterion == "sne":
         priced.insert(0, (auction.envy_prices(block, quote), exists))
+    # A hair under the permitted gain, so that rounding never takes a gain past the fee.
+    allowance = np.where(unbounded, 0.0, np.maximum(permitted - negligible, 0))
     moves = []
     for price, guarded in priced:
         after = (target < ads) * (values[:, :, None] - pays * price.reshape(shape))
-        allowance = np.where(unbounded, 0.0, permitted)
-        moves.append(
-            Moves(origin, target, guarded * before, guarded * after, auction.estimates, allowance, negligible)
-        )
+        moves.append(Moves(origin, target, guarded * before, guarded * after, auction.estimates, allowance, negligible))
         if (moves[0].unexplored_advantages <= negligible[:, :, None] / 10).all():
             break
     return moves

@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 
 from abm.exploration.kswap_policy import KSwap
+from abm.exploration.optimal import Optimal
 from abm.exploration.plan import NoExploration
 from abm.exploration.policy import Policy, Proposal, Situation
 from abm.exploration.uniform import UniformPlan
@@ -24,4 +25,4 @@ class Uniform(Policy):
         return Proposal(UniformPlan(rate, situation.auction.book.ranked, ads, slots), np.inf)
 
 
-POLICIES: dict[str, type[Policy]] = {"kswap": KSwap, "uniform": Uniform, "none": NeverExplore}
+POLICIES: dict[str, type[Policy]] = {"kswap": KSwap, "optimal": Optimal, "uniform": Uniform, "none": NeverExplore}

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from abm.arrays import Floats, Ints, Labels
+from abm.arrays import Bools, Floats, Ints, Labels
 from abm.auction.position import PositionAuction
 from abm.exploration.moves import Moves, guarded_moves
 from abm.exploration.plan import Plan
@@ -22,6 +22,8 @@ class Situation:
     clicks: Floats
     permitted_gain: Floats | float  # [N] or [B, N]
     settings: ExplorationSettings
+    queries: int = 1  # on each keyword, until the engine next plans
+    values_fit: Bools | bool = True  # [B], false where the bids fit no equilibrium, so that `values` are guesses
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -34,9 +36,7 @@ class Situation:
         return [
             moves
             for values in self.values
-            for moves in guarded_moves(
-                self.auction, values, criterion, self.permitted_gain, every_rank=every_rank
-            )
+            for moves in guarded_moves(self.auction, values, criterion, self.permitted_gain, every_rank=every_rank)
         ]
 
 
@@ -50,7 +50,7 @@ class Limits(NamedTuple):
     ad: Ints  # -1 where no advertiser sets the limit
     from_rank: Ints  # from 1; 0 is unranked, or no move
     to_rank: Ints
-    cause: Labels  # "move", "probability", "no swap"...
+    cause: Labels  # "move", "probability", "no swap", "revenue"...
 
 
 class Proposal(NamedTuple):

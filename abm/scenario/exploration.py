@@ -15,12 +15,8 @@ class ExplorationSettings(Table):
     rate: Literal["safe"] | Probability | list[Probability] = Field(
         "safe", description='"safe" (Theorem 2), a probability, or one for each distance.'
     )
-    intensity: NonNegative = Field(
-        1.0, description="Multiplies the exploration. Up to 1 a safe plan stays safe."
-    )
-    criterion: Literal["sne", "nash"] = Field(
-        "sne", description='What "safe" guards: "sne" envy, "nash" gain.'
-    )
+    intensity: NonNegative = Field(1.0, description="Multiplies the exploration. Up to 1 a safe plan stays safe.")
+    criterion: Literal["sne", "nash"] = Field("sne", description='What "safe" guards: "sne" envy, "nash" gain.')
     permitted_gain: Literal["fee"] | Money = Field(
         0, description='The gain a query that a safe plan may leave, or "fee" for the bid-change fee.'
     )
@@ -37,8 +33,14 @@ class ExplorationSettings(Table):
     loser_weights: list[NonNegative] | None = Field(
         None, description="k-swap: how often each losing rank is the one shown. Left out: equally."
     )
-    max_revenue_loss: Probability = Field(
-        0.05, description='For "optimal": the share of revenue it may give up.'
+    max_revenue_loss: Probability = Field(0.05, description='For "optimal": the share of revenue it may give up.')
+    objective: Literal["least_exposure", "worst_known"] = Field(
+        "least_exposure",
+        description='For "optimal": raise the "least_exposure", or the precision of the "worst_known" CTRs.',
+    )
+    pair_swaps: bool = Field(False, description='For "optimal": use only the pages that k-swap can serve.')
+    safe_for: Literal["estimates", "intervals"] = Field(
+        "estimates", description='For "optimal": safe under the "estimates", or any CTRs in their "intervals".'
     )
 
     @model_validator(mode="after")
@@ -54,7 +56,5 @@ class ExplorationSettings(Table):
             if isinstance(given := getattr(self, key), list) and not sum(given):
                 raise ValueError(f"{key} needs an entry above 0.")
         if isinstance(self.alpha, str) and self.distances not in (None, [1]):
-            raise ValueError(
-                f"alpha = {self.alpha!r} swaps neighbours only. Remove distances, or set it to [1]."
-            )
+            raise ValueError(f"alpha = {self.alpha!r} swaps neighbours only. Remove distances, or set it to [1].")
         return self

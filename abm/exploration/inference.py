@@ -1,0 +1,70 @@
+"""What bids reveal of values. Nothing here sees a value."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import Bools, Floats
+from abm.auction.menu import Enquiry, Menu
+from abm.auction.position import PositionAuction, all_ads
+from abm.auction.tolerance import TOLERANCE, negligible_gain
+from abm.exploration.moves import Criterion
+
+
+class InferredValues(NamedTuple):
+    """Each [B, N]. Where no value fits, all the ends are the value that leaves least envy."""
+
+    low: Floats  # not under the bid, unless only lower values fit
+    high: Floats  # may be infinite
+    low_with_overbids: Floats  # from the equilibrium's inequalities alone
+    fits: Bools  # whether some value leaves the ad content
+    overbids: Bools  # whether all such values are under its bid
+
+
+def informed_menu(auction: PositionAuction, values: Floats) -> Menu:
+    """Every ad's menu under the engine's estimates."""
+    keywords, ads = all_ads(np.arange(auction.keywords), auction.ads)
+    everyone = np.ones(len(ads), dtype=bool)
+    ctr = auction.estimates[keywords, ads]
+    return auction.menu(Enquiry(keywords, ads, values.ravel(), ctr, everyone, ~everyone, whole=True))
+
+
+def option_costs(auction: PositionAuction, menu: Menu, criterion: Criterion) -> Floats:
+    """[M, R]: what each option costs in an equilibrium's inequalities; infinite where it does not count.
+
+    VCG has no envy to speak of: its equilibrium is the true bid.
+    """
+    if criterion == "sne" and auction.pricing != "vcg" and menu.envy_cost is not None:
+        return menu.envy_cost
+    return np.where(menu.reachable, menu.cost, np.inf)
+
+
+def infer_values(auction: PositionAuction, criterion: Criterion = "sne") -> InferredValues:
+    """The values under which the bids of an auction that is not exploring are an equilibrium."""
+    bids = auction.book.bids.ravel()
+    menu, ctr = informed_menu(auction, bids), auction.estimates.reshape(len(bids), -1)
+    # An option's advantage is value × extra clicks − extra cost, so each bounds the value from one side.
+    extra_cost = option_costs(auction, menu, criterion) - menu.held_cost[:, None]
+    extra_clicks = menu.clicks - menu.held_clicks[:, None]
+    extra_clicks[np.isinf(extra_cost) | (abs(extra_clicks) <= 1e-12 * ctr[:, :1])] = 0
+    indifferent = np.divide(extra_cost, extra_clicks, out=np.zeros_like(extra_cost), where=extra_clicks != 0)
+    low = indifferent.max(axis=1, where=extra_clicks < 0, initial=0)
+    high = np.maximum(indifferent.min(axis=1, where=extra_clicks > 0, initial=np.inf), 0)
+
+    crossed = low > high
+    low[crossed] = high[crossed] = _least_envy(extra_clicks[crossed], extra_cost[crossed], high[crossed], low[crossed])
+    overbids = bids > high * (1 + TOLERANCE)
+    least = np.where(overbids, low, np.clip(bids, low, high))
+    fits = (least[:, None] * extra_clicks - extra_cost).max(axis=1) <= negligible_gain(least, ctr)
+    columns = (least, high, low, fits, overbids & fits)
+    return InferredValues._make(column.reshape(auction.book.bids.shape) for column in columns)
+
+
+def _least_envy(extra_clicks: Floats, extra_cost: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Bisect for the value at which the best move up is as tempting as the best move down."""
+    for _ in range(100 if len(lower) else 0):
+        middle = (lower + upper) / 2
+        advantages = middle[:, None] * extra_clicks - extra_cost
+        up, down = (advantages.max(axis=1, where=way, initial=-np.inf) for way in (extra_clicks > 0, extra_clicks < 0))
+        lower, upper = np.where(up < down, middle, lower), np.where(up < down, upper, middle)
+    return upper
