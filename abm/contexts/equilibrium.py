@@ -1,0 +1,61 @@
+"""The search for a Nash equilibrium with one bid for all contexts. There may be none."""
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.book import ABSENT, Book
+from abm.auction.menu import Enquiry
+from abm.auction.position import all_ads, at
+from abm.auction.tolerance import TOLERANCE, negligible_gain
+from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
+
+ROUNDS_A_CHECK = 5  # measuring everybody's gain costs as much as a round
+
+
+def gains(auction: ContextAuction, values: Floats, ctr: Floats, keywords: Ints | None = None) -> Floats:
+    """[keywords, N]: what each ad's best bid would add to its payoff, under base CTRs `ctr`."""
+    keywords = np.arange(len(values)) if keywords is None else keywords
+    asked = enquiry_of(*all_ads(keywords, values.shape[1]), values, ctr)
+    choice = auction.menus([asked])[0].choose(asked.values, negligible_gain(asked.values, asked.ctr))
+    return choice.gain.reshape(len(keywords), -1)
+
+
+def first_guess(
+    contexts: Contexts, weights: Floats, values: Floats, ctr: Floats, position: float = 0.5,
+    reserve: float = 0.0, present: Bools | bool = True,
+) -> Book:  # fmt: skip
+    """The bids of the SNE of the average context, ranked in every context by `weights` [B × C, N]."""
+    usual = contexts.mean(weights)
+    average = Book.at_equilibrium(usual, values, contexts.mean(contexts.ctr(ctr)), position, reserve, present)
+    # Scaled, not recomputed from the bids, so that the solver's ties survive where weights do not vary.
+    scores = contexts.repeat(average.scores)
+    scores = np.where(scores < 0, ABSENT, scores * (weights / contexts.repeat(usual)))
+    order = Book.from_bids(np.ones_like(scores), scores, order=contexts.repeat(average.order)).order
+    return Book(weights, contexts.repeat(average.bids), scores, order, reserve)
+
+
+def search(auction: ContextAuction, values: Floats, ctr: Floats, rounds: int, rng: np.random.Generator) -> None:
+    """Move the bids by best responses until nobody gains, or else to the least largest gain that was met."""
+    keywords, ads = np.arange(len(values)), values.shape[1]
+    closest, least = auction.bids.copy(), np.full(len(values), np.inf)
+    for done in range(rounds + 1):
+        if done % ROUNDS_A_CHECK == 0 or done == rounds:
+            largest = gains(auction, values, ctr, keywords).max(axis=1)
+            closer = keywords[largest < least[keywords]]
+            closest[closer], least[keywords] = auction.bids[closer], np.minimum(largest, least[keywords])
+            keywords = keywords[largest > 0]
+        if done == rounds or not len(keywords):
+            break
+        for next_up in np.ascontiguousarray(rng.random((len(keywords), ads)).argsort(axis=1).T):
+            _respond(auction, enquiry_of(keywords, next_up, values, ctr), rng)
+    auction.place(*all_ads(keywords, ads), closest[keywords].ravel())
+
+
+def _respond(auction: ContextAuction, asked: Enquiry, rng: np.random.Generator) -> None:
+    """Who gains takes a random bid in its best range, not above its value if it can: fixed choices cycle more."""
+    menu, values = auction.menus([asked])[0], asked.values
+    choice = menu.choose(values, negligible_gain(values, asked.ctr))
+    low, high = at(menu.low, choice.option), at(menu.high, choice.option)
+    top = np.minimum(high, np.where(values > low * (1 + 2 * TOLERANCE), values, 2 * low))
+    bids, moves = low + (top - low) * rng.uniform(0.01, 0.99, len(low)), choice.gain > 0
+    auction.place(asked.keywords[moves], asked.ads[moves], bids[moves])
