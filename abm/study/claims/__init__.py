@@ -1,0 +1,1 @@
+"""Trials of every theorem of the k-swap paper, on drawn markets and worst-case errors."""

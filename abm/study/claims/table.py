@@ -1,0 +1,75 @@
+"""Every claim of the k-swap paper, tried as printed and as corrected."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from abm.auction.tolerance import TOLERANCE
+from abm.errors import InputError
+from abm.streams import stream
+from abm.study.claims import equilibria, estimators, incentives
+from abm.theory.trials import Trials
+
+DELTA = 0.05  # the estimators' default chance of failure
+
+
+class Claim(NamedTuple):
+    theorem: str
+    claim: str
+    trials: Callable[[np.random.Generator, int], Iterable[Trials]]
+    may_fail: float = 0.0  # the share of trials that the theorem itself allows
+
+
+CLAIMS = (
+    Claim("1", "an SNE exists", equilibria.theorem_1),
+    Claim("2", "safe rate", equilibria.theorem_2),
+    Claim("3", "CTR error", estimators.theorem_3, DELTA),
+    Claim("3", "least impressions", estimators.theorem_3_impressions, DELTA),
+    Claim("3", "CTR error, clicks steer", estimators.theorem_3_steered, DELTA),
+    Claim("4", "gain", incentives.theorem_4),
+    Claim("5", "gain, SNE by estimates", partial(incentives.theorem_5, true_sne=False)),
+    Claim("5", "gain, SNE by truth", partial(incentives.theorem_5, true_sne=True)),
+    Claim("6", "revenue loss", incentives.theorem_6),
+    Claim("7", "safe rate", partial(equilibria.theorem_7, losers=True)),
+    Claim("7", "safe rate, no losers", partial(equilibria.theorem_7, losers=False)),
+    Claim("§8.1", "safe rate, last slot", equilibria.last_slot),
+    Claim("8", "CTR error", estimators.theorem_8, DELTA),
+    Claim("9", "safe rate", equilibria.theorem_9),
+    Claim("10", "CTR error", estimators.theorem_10, DELTA),
+    Claim("10", "CTR error, low anchor", estimators.theorem_10_low_anchor, DELTA),
+    Claim("14", "strict preference", partial(equilibria.theorem_14, ctr_model="factorable")),
+    Claim("14", "the same, any CTRs", partial(equilibria.theorem_14, ctr_model="general")),
+)
+
+
+def try_claims(markets: int = 30_000, seed: int = 1) -> pd.DataFrame:
+    """A row for each claim, tried on those of about `markets` drawn markets that it speaks of.
+
+    Tightness is the measured amount over the corrected bound. `holds` is about the corrected claim.
+    """
+    if markets < 1:
+        raise InputError(f"markets is {markets}. Give the number of markets to draw, at least 1.")
+    rows = []
+    for claim in CLAIMS:
+        batches = claim.trials(stream(seed, 0, f"theorem {claim.theorem}: {claim.claim}"), markets)
+        trials = Trials(*map(np.concatenate, zip(*batches, strict=True)))
+        rows.append({"theorem": claim.theorem, "claim": claim.claim} | tally(trials, claim.may_fail))
+    return pd.DataFrame(rows)
+
+
+def tally(trials: Trials, may_fail: float = 0.0) -> dict[str, Any]:
+    """A version's trials are those in which it claims something. A measurement that is NaN breaks any claim."""
+    measured, printed, corrected = trials
+    row: dict[str, Any] = {}
+    for version, bound in (("printed", printed), ("corrected", corrected)):
+        claimed = ~np.isnan(bound)
+        kept = (measured <= bound) | np.isclose(measured, bound, rtol=TOLERANCE, atol=1e-15)
+        row |= {f"{version}_trials": claimed.sum(), f"{version}_violations": (claimed & ~kept).sum()}
+    telling = (measured > 0) & (corrected > 0) & np.isfinite(corrected)
+    shares = pd.Series(measured[telling] / corrected[telling])
+    row |= {"median_tightness": shares.median(), "max_tightness": shares.max()}
+    holds = row["corrected_violations"] <= may_fail * row["corrected_trials"]
+    return row | {"may_fail": may_fail, "holds": holds}
