@@ -1,37 +1,35 @@
 """Finding what a scenario names: a built-in, or a user's own `module:name`."""
 
+import hashlib
 import importlib
+import inspect
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from abm.errors import InputError, suggestion
 
 
 def import_named(reference: str) -> Any:
-    """The object behind `module:name`, or `path/to/file.py:name`. The working folder is searched too."""
+    """The object behind `module:name`, or `path/to/file.py:name`. The working folder is searched first."""
     location, _, name = reference.rpartition(":")
-    folder, module_name = (
-        (Path(location).parent, Path(location).stem) if location.endswith(".py") else (Path(), location)
-    )
-    entry = str(folder.resolve())
-    sys.path.insert(0, entry)
+    file = Path(location if location.endswith(".py") else f"{location}.py").resolve()
     try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(module_name)
-    except (ImportError, SyntaxError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{reference!r} cannot be loaded: {error}. Put the module beside the scenario or in the "
-            "working folder, or install it."
-        ) from error
-    finally:
-        with suppress(ValueError):
-            sys.path.remove(entry)
+        with _searching(file.parent):
+            is_file = location.endswith(".py") or file.is_file()
+            module = _run_file(file) if is_file else importlib.import_module(location)
+    except Exception as error:
+        cure = "Correct that line."
+        if not (place := _place(error)):
+            cure = "Put the module beside the scenario or in the working folder, or install it."
+        raise InputError(f"{reference!r} cannot be loaded: {_cause(error)}{place}. {cure}") from error
     if not hasattr(module, name):
         public = [known for known in vars(module) if not known.startswith("_")]
-        raise InputError(f"{module_name!r} has no {name!r}. {suggestion(name, public)}")
+        raise InputError(f"{location!r} has no {name!r}. {suggestion(name, public)}")
     return getattr(module, name)
 
 
@@ -40,10 +38,72 @@ def find_class[T](key: str, name: str, built_in: Mapping[str, type[T]], base: ty
     if name in built_in:
         return built_in[name]
     if ":" not in name:
-        raise InputError(
-            f"{key}: {name!r} is unknown. {suggestion(name, built_in)} Your own is named module:Class."
-        )
-    found = import_named(name)
+        raise InputError(f"{key}: {name!r} is unknown. {suggestion(name, built_in)} Your own is named module:Class.")
+    try:
+        found = import_named(name)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from error.__cause__
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{key}: {name!r} must be a subclass of abm.{base.__name__}.")
+    if inspect.isabstract(found):
+        missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
+        raise InputError(f"{key}: {name!r} lacks the method {missing}. Define it.")
     return found
+
+
+@contextmanager
+def users_code(key: str, name: str) -> Iterator[None]:
+    """Turn an error inside a user's own class into a message that names its file and line."""
+    try:
+        yield
+    except Exception as error:
+        if ":" not in name or isinstance(error, InputError):
+            raise
+        raise InputError(f"{key}: {name!r} failed with {_cause(error)}{_place(error)}.") from error
+
+
+def _run_file(file: Path) -> ModuleType:
+    """A module named after its path and text, so that neither a namesake nor an older text stands in."""
+    source = file.read_bytes()
+    name = f"{file.stem}_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
+        known = set(sys.modules)
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        finally:
+            # What it imported from its own folder must not stand in for another folder's either.
+            for imported in sys.modules.keys() - known:
+                if (file.parent / f"{imported}.py").is_file():
+                    del sys.modules[imported]
+    return sys.modules[name]
+
+
+@contextmanager
+def _searching(folder: Path) -> Iterator[None]:
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}".rstrip(".: ")
+
+
+def _place(error: Exception) -> str:
+    """The line at which the user's code was, if it had begun."""
+    if isinstance(error, SyntaxError):
+        return f" ({error.filename}, line {error.lineno})"
+    libraries = (Path(__file__).parent, Path(inspect.__file__).parent, Path(sys.prefix))
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if file.is_absolute() and not any(map(file.is_relative_to, libraries)):
+            return f" ({file}, line {frame.lineno})"
+    return ""

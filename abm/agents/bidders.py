@@ -1,6 +1,6 @@
 """The advertisers of a block together, and the order in which they move."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import mesa
 import numpy as np
@@ -16,7 +16,10 @@ from abm.auction.position import all_ads
 from abm.auction.tolerance import bids_differ
 from abm.errors import InputError
 from abm.limits import MAX_MONEY
+from abm.loading import users_code
 from abm.scenario.scenario import Scenario
+
+STRATEGY, INFORMATION = "advertisers.strategy", "advertisers.information"
 
 
 class Bidders:
@@ -37,24 +40,25 @@ class Bidders:
         self._order_rng = streams("order")
 
         names = table.each("strategy", ads)
-        self.strategies = {
-            name: strategy_class(name, settings)((keywords, ads), settings, streams(f"strategy {name}"))
-            for name in dict.fromkeys(names)
-        }
+        self.strategies: dict[str, Strategy] = {}
+        for name in dict.fromkeys(names):
+            # A user's name may hold a path, which must not decide the draws.
+            rng = streams(f"strategy {names.index(name)}")
+            with users_code(STRATEGY, name):
+                self.strategies[name] = strategy_class(name, settings)((keywords, ads), settings, rng)
         self._uses = {name: np.array(names) == name for name in self.strategies}
         self._memoryless = all(strategy.memoryless for strategy in self.strategies.values())
-        levels, noises, belief_rng = (
-            table.each("information", ads),
-            table.each("noise", ads),
-            streams("beliefs"),
-        )
-        self.agents = [
-            Advertiser(
-                model, ad, levels[ad], belief_class(levels[ad])(noises[ad], belief_rng), self.strategies[names[ad]],
-                self.believed[:, ad],
-            )
-            for ad in range(ads)
-        ]  # fmt: skip
+        if not any(strategy.reacts for strategy in self.strategies.values()):
+            self.update = "simultaneous"
+
+        self.agents: list[Advertiser] = []
+        levels, noises, rng = table.each("information", ads), table.each("noise", ads), streams("beliefs")
+        kinds = {level: belief_class(level) for level in dict.fromkeys(levels)}
+        for ad, level in enumerate(levels):
+            with users_code(INFORMATION, level):
+                belief = kinds[level](noises[ad], rng)
+            strategy = self.strategies[names[ad]]
+            self.agents.append(Advertiser(model, ad, level, belief, strategy, self.believed[:, ad]))
         self.informed = np.array([agent.belief.trusts_engine for agent in self.agents])
 
     def enquiry(self, keywords: Ints, ads: Ints, *, whole: bool = False) -> Enquiry:
@@ -76,18 +80,20 @@ class Bidders:
         return self.enquiry(*all_ads(keywords, self.values.shape[1]), whole=True)
 
     def start_phase(self, present: Bools, truth: Floats) -> None:
-        self.present, self.restless[:] = present, True
+        self.present, self.restless[:], self._truth = present, True, truth
         evidence = self.engine.ledger.evidence[0]
         for agent in self.agents:
-            agent.form_beliefs(self.engine.ledger, evidence, truth)
-        for strategy in self.strategies.values():
-            strategy.start_phase()
+            with users_code(INFORMATION, agent.information):
+                agent.form_beliefs(self.engine.ledger, evidence, truth)
+        for name, strategy in self.strategies.items():
+            with users_code(STRATEGY, name):
+                strategy.start_phase()
 
-    def respond(self) -> Ints:
-        """Give every advertiser one turn. Returns the number of bids changed on each keyword."""
+    def respond(self, names: Collection[str] | None = None) -> Ints:
+        """Give everyone a turn, or the users of some strategies. Returns the bids changed on each keyword."""
         changes = np.zeros(len(self.values), dtype=np.int64)
         for keywords, ads in self._turns():
-            keywords, ads, bids = self._decide(keywords, ads)
+            keywords, ads, bids = self._decide(keywords, ads, names)
             if len(bids):
                 np.add.at(changes, keywords[self.engine.accept(keywords, ads, bids)], 1)
         if self._memoryless:
@@ -96,21 +102,30 @@ class Bidders:
 
     def settle(self, epochs: int) -> None:
         """Respond, unrecorded and with no traffic, until nobody moves or the epochs are used up."""
+        # With no traffic there is nothing to learn from, so those who learn hold.
+        names = [name for name, strategy in self.strategies.items() if not _overrides(strategy, "observe")]
         for _ in range(epochs):
-            if not self.respond().any():
+            if not self.respond(names).any():
                 break
 
     def observe(self, traffic: Traffic) -> bool:
         """Tell each advertiser its own clicks and spend. Returns whether any beliefs changed."""
         for name, strategy in self.strategies.items():
-            if type(strategy).observe is not Strategy.observe:
-                cells = keywords, ads = np.nonzero(self.present & self._uses[name])
-                strategy.observe(
-                    self._turn(keywords, ads), per_ad(traffic.clicks)[cells], traffic.spend[cells]
-                )
-        revised = [agent.learn(traffic) for agent in self.agents]
-        self.restless |= any(revised)
-        return any(revised)
+            if _overrides(strategy, "observe") or _overrides(strategy, "review"):
+                cells = np.nonzero(self.present & self._uses[name])
+                if not len(cells[0]):
+                    continue
+                enquiry = self.enquiry(*cells)
+                with users_code(STRATEGY, name):
+                    strategy.observe(self._turn(enquiry), per_ad(traffic.clicks)[cells], traffic.spend[cells])
+                    if _overrides(strategy, "review"):
+                        strategy.review(self._turn(enquiry.knowing(self._truth[cells])))
+        revised = False
+        for agent in self.agents:
+            with users_code(INFORMATION, agent.information):
+                revised |= agent.learn(traffic)
+        self.restless |= revised
+        return revised
 
     def would_move(self, changed_last: Bools) -> Bools:
         """[B]: whether anybody would bid anew now. One with a memory is not asked: its last epoch tells."""
@@ -124,7 +139,14 @@ class Bidders:
         """The strategies' own columns [B, N], each for the advertisers who use it."""
         columns: dict[str, Floats] = {}
         for name, strategy in self.strategies.items():
-            for column, found in strategy.findings().items():
+            with users_code(STRATEGY, name):
+                findings = dict(strategy.findings())
+            for column, found in findings.items():
+                if np.shape(found) != self.values.shape:
+                    raise InputError(
+                        f"{STRATEGY}: the finding {column!r} of {name!r} has the shape {np.shape(found)}. "
+                        "Return an array of self.shape (keywords by ads)."
+                    )
                 columns[column] = np.where(self._uses[name], found, columns.get(column, np.nan))
         return columns
 
@@ -137,33 +159,44 @@ class Bidders:
         if self.update == "simultaneous":
             yield all_ads(keywords, ads)
         else:
-            order = (
-                np.tile(np.arange(ads), (len(keywords), 1))
-                if draws is None
-                else draws[keywords].argsort(axis=1)
-            )
+            order = np.tile(np.arange(ads), (len(keywords), 1)) if draws is None else draws[keywords].argsort(axis=1)
             yield from ((keywords, next_up) for next_up in np.ascontiguousarray(order.T))
 
-    def _turn(self, keywords: Ints, ads: Ints) -> Turn:
-        held = self.engine.bids[keywords, ads]
-        return Turn(
-            self.enquiry(keywords, ads), held, self.fees[ads], lambda asked: self.engine.menus([asked])[0]
-        )
+    def _turn(self, enquiry: Enquiry) -> Turn:
+        held = self.engine.bids[enquiry.keywords, enquiry.ads]
+        return Turn(enquiry, held, self.fees[enquiry.ads], lambda asked: self.engine.menus([asked])[0])
 
-    def _decide(self, keywords: Ints, ads: Ints) -> tuple[Ints, Ints, Floats]:
+    def _decide(self, keywords: Ints, ads: Ints, names: Collection[str] | None = None) -> tuple[Ints, Ints, Floats]:
         """Those of these advertisers who want another bid, and those bids."""
         present = self.present[keywords, ads]
         bids, moves = np.zeros(len(ads)), np.zeros(len(ads), dtype=bool)
-        for name, strategy in self.strategies.items():
+        for name in self.strategies if names is None else names:
             rows = np.flatnonzero(present & self._uses[name][ads])
             if not len(rows):
                 continue
-            turn = self._turn(keywords[rows], ads[rows])
-            if (wanted := strategy.bid(turn)) is turn.bids:
-                continue
-            if np.shape(wanted) != rows.shape or not 0 <= np.min(wanted) <= np.max(wanted) <= MAX_MONEY:
-                raise InputError(
-                    f"advertisers.strategy: {name!r} must return one finite bid of 0 or more for each of turn.values."
-                )
-            bids[rows], moves[rows] = wanted, bids_differ(turn.bids, wanted)
+            turn = self._turn(self.enquiry(keywords[rows], ads[rows]))
+            with users_code(STRATEGY, name):
+                answer = self.strategies[name].bid(turn)
+            if answer is not turn.bids:
+                bids[rows] = wanted = _checked_bids(name, answer, len(rows))
+                moves[rows] = bids_differ(turn.bids, wanted)
         return keywords[moves], ads[moves], bids[moves]
+
+
+def _overrides(strategy: Strategy, method: str) -> bool:
+    return getattr(type(strategy), method) is not getattr(Strategy, method)
+
+
+def _checked_bids(name: str, answer: object, count: int) -> Floats:
+    if not isinstance(answer, np.ndarray):
+        found = "None" if answer is None else f"a {type(answer).__name__}"
+    elif answer.shape != (count,) or answer.dtype.kind not in "fiu":
+        found = f"{answer.dtype} in the shape {answer.shape} for {count} advertisers"
+    elif not 0 <= answer.min() <= answer.max() <= MAX_MONEY:
+        found = f"the bid {answer[~((answer >= 0) & (answer <= MAX_MONEY))][0]}"
+    else:
+        return answer
+    raise InputError(
+        f"{STRATEGY}: {name!r} returned {found}. Return a NumPy array shaped like turn.values, "
+        f"of bids from 0 to {MAX_MONEY:g}."
+    )

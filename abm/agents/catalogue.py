@@ -1,16 +1,20 @@
 """The strategies and information levels, by the names that a scenario uses."""
 
-from abm.agents import beliefs, strategies
+from abm.agents import beliefs, learners, strategies
 from abm.agents.beliefs import Belief
 from abm.agents.strategy import Strategy
 from abm.errors import InputError
-from abm.loading import find_class
+from abm.loading import find_class, users_code
 from abm.scenario.scenario import Scenario
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "best_response": strategies.BestResponse,
     "balanced": strategies.Balanced,
     "restricted_balanced": strategies.RestrictedBalanced,
+    "altruistic": strategies.Altruistic,
+    "competitor_busting": strategies.CompetitorBusting,
+    "hedge": learners.Hedge,
+    "exp3": learners.Exp3,
     "truthful": strategies.Truthful,
     "hold": strategies.Hold,
 }
@@ -25,12 +29,13 @@ BELIEFS: dict[str, type[Belief]] = {
 
 def strategy_class(name: str, settings: Scenario) -> type[Strategy]:
     found = find_class("advertisers.strategy", name, STRATEGIES, Strategy)  # type: ignore[type-abstract]
-    for key in ("mechanism", "pricing"):
-        if found.needs_second_price and (other := getattr(settings.engine, key)) != "gsp":
-            raise InputError(
-                f"advertisers.strategy = {name!r} sets the price of the rank above, which no bid does under "
-                f'engine.{key} = {other!r}. Use "best_response", or engine.{key} = "gsp".'
-            )
+    table = settings.advertisers
+    fees = table.bid_change_fee if isinstance(table.bid_change_fee, list) else [table.bid_change_fee]
+    if isinstance(table.strategy, list) and len(fees) == len(table.strategy):
+        fees = [fee for fee, used in zip(fees, table.strategy, strict=True) if used == name]
+    with users_code("advertisers.strategy", name):
+        if objection := found.objection(settings, max(fees, default=0)):
+            raise InputError(f"advertisers.strategy = {name!r} {objection}")
     return found
 
 

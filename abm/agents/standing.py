@@ -10,16 +10,12 @@ from abm.auction.tolerance import negligible_gain
 def measure(bidders: Bidders, truth: Floats, keywords: Ints, *, gains: bool) -> dict[str, Floats]:
     """Columns [len(keywords), N]. `revenue` and `welfare` are each ad's part of them, under the true CTRs."""
     believed = bidders.everyone(keywords)
-    values, nobody = believed.values, np.zeros_like(believed.informed)
-    true = believed._replace(
-        ctr=truth[keywords].reshape(len(values), -1), informed=nobody, ignore_exploration=nobody
-    )
+    values = believed.values
+    true = believed.knowing(truth[keywords].reshape(len(values), -1))
     knows_truth = not (believed.informed.any() or believed.ignore_exploration.any()) and np.array_equal(
         believed.ctr, true.ctr
     )
-    enquiries = (
-        [believed, true._replace(whole=False)] if gains and not knows_truth else [true._replace(whole=gains)]
-    )
+    enquiries = [believed, true._replace(whole=False)] if gains and not knows_truth else [true._replace(whole=gains)]
     menus = bidders.engine.menus(enquiries)
     own, real = menus[0], menus[-1]
     unknown = np.full(len(values), np.nan)

@@ -1,51 +1,28 @@
 """The strategies that answer the present bids and remember nothing.
 
-The balanced, altruistic and competitor-busting bids are those of Cary et al., "Greedy bidding strategies
-for keyword auctions" (2007).
+The balanced, altruistic and competitor-busting bids follow Cary et al., "Greedy bidding strategies for
+keyword auctions" (2007).
 """
 
 import numpy as np
 
+from abm.agents.aiming import balanced_bid, bid_for, highest_bid, lowest_bid, unless_too_dear
 from abm.agents.strategy import Strategy, Turn
 from abm.arrays import Floats
-from abm.auction.menu import Choice, just_above
-from abm.auction.position import at
+from abm.auction.menu import Choice
 from abm.auction.tolerance import TOLERANCE
+from abm.errors import InputError
+from abm.scenario.scenario import Scenario
 
 
-def balanced_bid(turn: Turn, choice: Choice) -> Floats:
-    """The bid that, as the price one rank up, would leave the advertiser indifferent."""
-    menu, values = turn.menu, turn.values
-    assert menu.charged is not None
-    assert menu.price is not None
-    # Under a reserve, ranks that nobody could hold lie between the lowest one and being unranked.
-    above = np.maximum(choice.option - 1, 0)
-    charged, price = at(menu.charged, above), at(menu.price, above)
-    uncharged_payoff = values * at(menu.clicks, above) - at(menu.cost, above) - charged * (values - price)
-    owed = np.maximum(choice.payoff - uncharged_payoff, 0) * (choice.payoff > 0)
-    discount = np.divide(owed, charged, out=np.zeros_like(owed), where=charged > 0)
-    discount[discount < 1e-13 * values] = 0
-    return np.where(choice.option == 0, (price + values) / 2, np.maximum(values - discount, 0))
-
-
-def bid_for(turn: Turn, choice: Choice, tick: float) -> Floats:
-    """A bid that surely gets the chosen option: the balanced bid or the value if that does, else the middle."""
-    menu, values = turn.menu, turn.values
-    if menu.best_bid is not None:
-        return at(menu.best_bid, choice.option)
-    low, high = at(menu.low, choice.option), at(menu.high, choice.option)
-    wish = balanced_bid(turn, choice) if menu.sets_price_above else values
-    # With no rival below to tie with, the bottom of the range counts as inside it.
-    is_last = choice.option == menu.low.shape[1] - 1
-    inside = ((wish > low * (1 + TOLERANCE)) | (is_last & (wish >= low))) & (wish < high * (1 - TOLERANCE))
-    top = np.minimum(high, values)
-    over_value = np.where(np.isfinite(high), (low + high) / 2, just_above(low, high, values, tick))
-    return np.where(inside, wish, np.where(top > low * (1 + 2 * TOLERANCE), (low + top) / 2, over_value))
-
-
-def unless_too_dear(turn: Turn, choice: Choice, bids: Floats) -> Floats:
-    """Under a fee, even a strategy that bids every epoch moves only for a gain above it."""
-    return np.where((turn.fees > 0) & (choice.gain <= turn.fees), turn.bids, bids)
+def needs_every_bid(settings: Scenario) -> str | None:
+    """The objection to a mechanism that forecasts only a few bids."""
+    if (mechanism := settings.engine.mechanism) == "gsp":
+        return None
+    return (
+        f"needs to know what every bid would buy, which engine.mechanism = {mechanism!r} cannot tell. "
+        'Use "best_response", or engine.mechanism = "gsp".'
+    )
 
 
 class BestResponse(Strategy):
@@ -64,11 +41,26 @@ class BestResponse(Strategy):
 class Balanced(Strategy):
     """Every epoch, the balanced bid for its best rank."""
 
-    memoryless = needs_second_price = True
+    memoryless = True
+
+    @classmethod
+    def objection(cls, settings: Scenario, fee: float) -> str | None:
+        for key in ("mechanism", "pricing"):
+            if (other := getattr(settings.engine, key)) != "gsp":
+                return (
+                    f"sets the price of the rank above, which no bid does under engine.{key} = {other!r}. "
+                    f'Use "best_response", or engine.{key} = "gsp".'
+                )
+        return None
 
     def bid(self, turn: Turn) -> Floats:
+        if not turn.menu.sets_price_above:
+            raise InputError(
+                "advertisers.strategy: balanced bidding needs one rank for each bid, and with contexts a bid "
+                'has several. Use "best_response".'
+            )
         choice = self.choose(turn)
-        return unless_too_dear(turn, choice, balanced_bid(turn, choice))
+        return unless_too_dear(turn, choice.gain, balanced_bid(turn, choice))
 
     def choose(self, turn: Turn) -> Choice:
         return turn.best()
@@ -80,6 +72,42 @@ class RestrictedBalanced(Balanced):
     def choose(self, turn: Turn) -> Choice:
         menu = turn.menu
         return turn.best(among=np.arange(menu.low.shape[1]) >= menu.current[:, None])
+
+
+class Altruistic(Strategy):
+    """Every epoch, the lowest bid that gets its best rank."""
+
+    memoryless = True
+
+    @classmethod
+    def objection(cls, settings: Scenario, fee: float) -> str | None:
+        return needs_every_bid(settings)
+
+    def bid(self, turn: Turn) -> Floats:
+        choice = turn.best()
+        return unless_too_dear(turn, choice.gain, lowest_bid(turn, choice, self.settings.advertisers.tick))
+
+
+class CompetitorBusting(Strategy):
+    """Every epoch, the highest bid up to its value that gets the best rank which such a bid can get."""
+
+    memoryless = True
+
+    @classmethod
+    def objection(cls, settings: Scenario, fee: float) -> str | None:
+        if settings.engine.pricing == "first_price":
+            return (
+                "raises its bid to raise a rival's price, but under engine.pricing = 'first_price' that "
+                'raises only its own. Use "best_response", or another pricing.'
+            )
+        return needs_every_bid(settings)
+
+    def bid(self, turn: Turn) -> Floats:
+        menu, values = turn.menu, turn.values
+        affordable = menu.low * (1 + 2 * TOLERANCE) <= values[:, None]
+        affordable[np.arange(len(values)), menu.current] |= turn.bids <= values
+        choice = turn.best(among=affordable)
+        return unless_too_dear(turn, choice.gain, highest_bid(turn, choice, self.settings.advertisers.tick))
 
 
 class Truthful(Strategy):

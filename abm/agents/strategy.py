@@ -28,6 +28,7 @@ class Turn:
         self.keywords: Ints = read_only(enquiry.keywords)  # with `ads`, an index into a strategy's own state
         self.ads: Ints = read_only(enquiry.ads)
         self.values: Floats = read_only(enquiry.values)
+        self.ctr: Floats = read_only(enquiry.ctr)  # [M, K], as each believes them
         self.bids: Floats = read_only(bids)
         self.fees: Floats = read_only(fees)
 
@@ -47,11 +48,16 @@ class Strategy(ABC):
 
     # True promises that the same turn always gets the same bids, so keywords at rest can be skipped.
     memoryless: ClassVar[bool] = False
-    # True refuses every mechanism but the second-price position auction.
-    needs_second_price: ClassVar[bool] = False
+    # False promises that `bid` never looks at the menu, so its advertisers need not take turns.
+    reacts: ClassVar[bool] = True
 
     def __init__(self, shape: tuple[int, int], settings: Scenario, rng: np.random.Generator) -> None:
         self.shape, self.settings, self.rng = shape, settings, rng  # the shape is keywords by ads
+
+    @classmethod
+    def objection(cls, settings: Scenario, fee: float) -> str | None:
+        """Why it makes no sense in a scenario, and the cure. `fee` is the highest among its advertisers."""
+        return None
 
     @abstractmethod
     def bid(self, turn: Turn) -> Floats:
@@ -62,6 +68,9 @@ class Strategy(ABC):
 
     def observe(self, turn: Turn, clicks: Ints, spend: Floats) -> None:  # noqa: B027
         """Called after each epoch's queries, with all its advertisers' own clicks and spend."""
+
+    def review(self, turn: Turn) -> None:  # noqa: B027
+        """Called after `observe`, with the menu under the true CTRs. It is for findings, never for bids."""
 
     def findings(self) -> dict[str, Floats]:
         """Its own columns [keywords, ads] of the advertisers table, at a phase's end."""

@@ -53,9 +53,7 @@ class Book:
         """The bids of a symmetric Nash equilibrium under `ctr`, from the lowest prices (0) to the highest (1)."""
         value_scores = np.where(present, _scores(weights, values, reserve), ABSENT)
         order, scores = solve_equilibrium(value_scores, ctr, position, reserve)
-        return cls(
-            weights, np.where(scores == value_scores, values, scores / weights), scores, order, reserve
-        )
+        return cls(weights, np.where(scores == value_scores, values, scores / weights), scores, order, reserve)
 
     @property
     def ranked(self) -> Ints:

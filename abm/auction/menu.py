@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
+from abm.auction.tolerance import TOLERANCE
 from abm.compiled import kernel
+from abm.errors import InputError
+
+ROUNDING = 1e-14  # what turning a score into a bid may blur
 
 
 class Enquiry(NamedTuple):
@@ -19,6 +23,11 @@ class Enquiry(NamedTuple):
     informed: Bools  # [M], whether they take the engine's estimates for the truth
     ignore_exploration: Bools  # [M]
     whole: bool = False  # the rows are all N ads of each keyword, in order, so envy can be priced
+
+    def knowing(self, truth: Floats) -> "Enquiry":
+        """The same advertisers, if they knew their true CTRs [M, K] and the plan."""
+        nobody = np.zeros_like(self.informed)
+        return self._replace(ctr=truth, informed=nobody, ignore_exploration=nobody)
 
 
 class Choice(NamedTuple):
@@ -47,9 +56,15 @@ class Menu:
     charged: Floats | None = None  # [M, R], the clicks that are paid for at the option's price
     price: Floats | None = None  # [M, R], a click; given where options are ranks
     sets_price_above: bool = False  # a bid is the price one rank up, so a balanced bid exists
-    best_bid: Floats | None = None  # [M, R], the bid that `cost` assumes, where cost varies within a range
+    best_bid: Floats | None = None  # [M, R], the bid that `cost` assumes; NaN where any in the range will do
     envy_cost: Floats | None = None  # [M, R], at the holders' prices; infinite where there is no such rank
     gain_error: Floats | None = None  # [M], the standard error of a gain found by simulation
+    lowest: Ints | None = None  # [M], the last option that is a rank: no rival's bid lies under its range
+
+    @property
+    def bottom(self) -> Ints:
+        """[M]: the first option whose own `low` is a bid that gets it."""
+        return np.full(len(self.low), self.low.shape[1] - 1) if self.lowest is None else self.lowest
 
     def held_payoff(self, values: Floats) -> Floats:
         return values * self.held_clicks - self.held_cost
@@ -61,14 +76,31 @@ class Menu:
     def choose(self, values: Floats, negligible: Floats, among: Bools | None = None) -> Choice:
         """The best of the reachable options, or of those of them that are `among` some."""
         allowed = self.reachable if among is None else self.reachable & among
-        return Choice(*_best(self.clicks, self.cost, allowed, values, self.held_payoff(values), negligible))
+        return self._best(self.cost, allowed, values, negligible)
 
     def envy(self, values: Floats, negligible: Floats) -> Floats:
         """The gain if moving up cost only what a rank's holder pays now. NaN without ranks."""
         if self.envy_cost is None:
             return np.full(len(values), np.nan)
         everything = np.ones(self.clicks.shape, dtype=bool)
-        return _best(self.clicks, self.envy_cost, everything, values, self.held_payoff(values), negligible)[2]
+        return self._best(self.envy_cost, everything, values, negligible).gain
+
+    def payoffs_at(self, values: Floats, bids: Floats, held_bids: Floats) -> Floats:
+        """[M, G]: the payoff of each of G bids."""
+        if (self.low[:, 0] == self.high[:, 0]).all():
+            raise InputError("menu.payoffs_at: a bandit rule's menu holds two bids only. Use turn.best().")
+        options = _options_at(self.low, self.high, self.current, self.bottom, bids, held_bids)
+        cells = options + np.arange(0, self.low.size, self.low.shape[1])[:, None]
+        payoffs = (values[:, None] * self.clicks - self.cost).take(cells)
+        if self.best_bid is not None:
+            extra = bids - self.best_bid.take(cells)
+            charged = self.clicks if self.charged is None else self.charged
+            np.subtract(payoffs, charged.take(cells) * extra, out=payoffs, where=~np.isnan(extra))
+        return payoffs
+
+    def _best(self, cost: Floats, allowed: Bools, values: Floats, negligible: Floats) -> Choice:
+        held = self.held_payoff(values)
+        return Choice(*_best(self.low, self.clicks, cost, allowed, values, held, negligible))
 
 
 def just_above(low: Floats, high: Floats, values: Floats, tick: float) -> Floats:
@@ -78,8 +110,9 @@ def just_above(low: Floats, high: Floats, values: Floats, tick: float) -> Floats
 
 @kernel
 def _best(
-    clicks: Floats, cost: Floats, allowed: Bools, values: Floats, held: Floats, negligible: Floats
-) -> tuple[Ints, Floats, Floats]:
+    low: Floats, clicks: Floats, cost: Floats, allowed: Bools, values: Floats, held: Floats,
+    negligible: Floats,
+) -> tuple[Ints, Floats, Floats]:  # fmt: skip
     rows, options = clicks.shape
     chosen, payoffs, gains = np.zeros(rows, np.int64), np.empty(rows), np.zeros(rows)
     for row in range(rows):
@@ -88,13 +121,30 @@ def _best(
             if allowed[row, option]:
                 best = max(best, values[row] * clicks[row, option] - cost[row, option])
         for option in range(options):
-            if (
-                allowed[row, option]
-                and values[row] * clicks[row, option] - cost[row, option] >= best - negligible[row]
-            ):
+            if allowed[row, option] and values[row] * clicks[row, option] - cost[row, option] >= best - negligible[row]:
                 chosen[row] = option
-                break
+                # Nobody bids above value to get no clicks, if a lower option is as good.
+                if clicks[row, option] > 0 or low[row, option] <= values[row]:
+                    break
         payoffs[row] = best
         if best - held[row] > negligible[row]:
             gains[row] = best - held[row]
     return chosen, payoffs, gains
+
+
+@kernel
+def _options_at(low: Floats, high: Floats, current: Ints, bottom: Ints, bids: Floats, held: Floats) -> Ints:
+    """The option that each bid gets. A tie keeps the present order."""
+    options = np.empty(bids.shape, np.int64)
+    for row in range(len(bids)):
+        for column in range(bids.shape[1]):
+            bid, options[row, column] = bids[row, column], current[row]
+            if abs(bid - held[row]) <= TOLERANCE * held[row]:
+                continue
+            for option in range(low.shape[1]):
+                wins_tie = option >= current[row] or option >= bottom[row]
+                least = low[row, option] * (1 - ROUNDING if wins_tie else 1 + ROUNDING)
+                if high[row, option] > 0 and (bid > least or (wins_tie and bid == least)):
+                    options[row, column] = option
+                    break
+    return options

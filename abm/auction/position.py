@@ -6,8 +6,8 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.auction.book import Book
-from abm.auction.menu import Enquiry, Menu, just_above
-from abm.auction.pricing import laddered, winners_pay
+from abm.auction.menu import Enquiry, Menu
+from abm.auction.pricing import cheapest_bids, laddered, winners_pay
 from abm.auction.ranges import Ranges, bid_ranges, effective_ctr, option_of_rank
 
 type Pricing = Literal["gsp", "vcg", "first_price"]
@@ -55,9 +55,7 @@ class PositionAuction:
         plain = np.eye(self.ads, self.slots)[None]
         self._shown = np.concatenate([*(layer.shown for layer in layers), plain])
         all_charged = all(layer.charged is layer.shown for layer in layers)
-        self._charged = (
-            self._shown if all_charged else np.concatenate([*(layer.charged for layer in layers), plain])
-        )
+        self._charged = self._shown if all_charged else np.concatenate([*(layer.charged for layer in layers), plain])
         ranked = self.book.ranked
         self._groups = np.concatenate(
             [option_of_rank(layer.shown, ranked + extra) for extra, layer in enumerate(layers)]
@@ -78,8 +76,8 @@ class PositionAuction:
         if self.pricing == "vcg":
             price = laddered(ranges, *self._clicks(rows, self.estimates[keywords, ads], ranges))
         elif self.pricing == "first_price":
-            best_bid = just_above(ranges.low, ranges.high, values[:, None], self.tick)
-            price = winners_pay(best_bid, ranges, self.slots)
+            best_bid = cheapest_bids(ranges, values, self.slots, self.tick)
+            price = winners_pay(np.fmax(best_bid, ranges.low), ranges, self.slots)
         else:
             price = winners_pay(ranges.low, ranges, self.slots)
         held = at(price, ranges.current)
@@ -96,9 +94,7 @@ class PositionAuction:
         cost = charged * quote.price
         held_clicks = at(clicks, ranges.current)
         held_cost = (held_clicks if charged is clicks else at(charged, ranges.current)) * quote.held_price
-        envy_cost = (
-            charged * self.envy_prices(enquiry.keywords[:: self.ads], quote) if enquiry.whole else None
-        )
+        envy_cost = charged * self.envy_prices(enquiry.keywords[:: self.ads], quote) if enquiry.whole else None
         if charged is not clicks:
             at_floor = (clicks - charged) * ranges.floor[:, None]
             cost, held_cost = cost + at_floor, held_cost + at(at_floor, ranges.current)
@@ -106,7 +102,7 @@ class PositionAuction:
         return Menu(
             ranges.low, ranges.high, ranges.reachable, clicks, cost, ranges.current, held_clicks, held_cost,
             quote.held_price, ranges.rank, charged, quote.price, self.pricing == "gsp", quote.best_bid,
-            None if envy_cost is None else np.where(ranges.exists, envy_cost, np.inf),
+            None if envy_cost is None else np.where(ranges.exists, envy_cost, np.inf), lowest=ranges.lowest,
         )  # fmt: skip
 
     def envy_prices(self, keywords: Ints, quote: Quote) -> Floats:

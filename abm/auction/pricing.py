@@ -3,6 +3,7 @@
 import numpy as np
 
 from abm.arrays import Floats
+from abm.auction.menu import just_above
 from abm.auction.ranges import Ranges
 
 
@@ -11,6 +12,14 @@ def winners_pay(bids: Floats, ranges: Ranges, slots: int) -> Floats:
     prices = bids.copy()
     prices[:, slots:] = ranges.floor[:, None]
     return prices
+
+
+def cheapest_bids(ranges: Ranges, values: Floats, slots: int, tick: float) -> Floats:
+    """The best bid for each option when winners pay their own. NaN where the bid does not set the price."""
+    bids = just_above(ranges.low, ranges.high, values[:, None], tick)
+    bids[np.arange(len(bids)), ranges.lowest] = ranges.floor  # no rival is there to beat
+    bids[np.arange(bids.shape[1]) > np.minimum(ranges.lowest, slots - 1)[:, None]] = np.nan
+    return bids
 
 
 def laddered(ranges: Ranges, clicks: Floats, charged: Floats) -> Floats:

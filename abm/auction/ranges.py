@@ -22,6 +22,7 @@ class Ranges(NamedTuple):
     current: Ints  # [M]
     rank: Ints  # [M], from 1; 0 is unranked
     floor: Floats  # [M], the reserve as a bid
+    lowest: Ints  # [M], the last option that is a rank
 
 
 def option_of_rank(exposure: Floats, ranked: Ints) -> Ints:
@@ -38,9 +39,7 @@ def option_of_rank(exposure: Floats, ranked: Ints) -> Ints:
 def bid_ranges(book: Book, keywords: Ints, ads: Ints, groups: Ints, group_rows: Ints, options: int) -> Ranges:
     """The options of some ads. Row m's ranks are grouped into options by `groups[group_rows[m]]`."""
     return Ranges(
-        *_ranges(
-            book.order, book.scores, book.weights, book.reserve, keywords, ads, groups, group_rows, options
-        )
+        *_ranges(book.order, book.scores, book.weights, book.reserve, keywords, ads, groups, group_rows, options)
     )
 
 
@@ -48,11 +47,12 @@ def bid_ranges(book: Book, keywords: Ints, ads: Ints, groups: Ints, group_rows: 
 def _ranges(
     order: Ints, scores: Floats, weights: Floats, reserve: float, keywords: Ints, ads: Ints, groups: Ints,
     group_rows: Ints, options: int,
-) -> tuple[Floats, Floats, Bools, Bools, Ints, Ints, Floats]:  # fmt: skip
+) -> tuple[Floats, Floats, Bools, Bools, Ints, Ints, Floats, Ints]:  # fmt: skip
     rows = len(keywords)
     low, high = np.zeros((rows, options)), np.zeros((rows, options))
     exists, reachable = np.zeros((rows, options), np.bool_), np.zeros((rows, options), np.bool_)
     current, own_rank, floor = np.full(rows, options - 1), np.zeros(rows, np.int64), np.empty(rows)
+    lowest = np.zeros(rows, np.int64)
     for row in range(rows):
         keyword, ad, group = keywords[row], ads[row], group_rows[row]
         per_score = 1 / weights[keyword, ad]
@@ -73,13 +73,13 @@ def _ranges(
                 low[row, option] = high[row, rank] = scores[keyword, rival] * per_score
                 option = rank
                 exists[row, option] = True
-        low[row, option] = floor[row]
+        low[row, option], lowest[row] = floor[row], option
         if reserve:
             high[row, -1], exists[row, -1] = floor[row], True
         for option in range(options):
             reachable[row, option] = low[row, option] < high[row, option] * (1 - 2 * TOLERANCE)
         reachable[row, current[row]] = True
-    return low, high, exists, reachable, current, own_rank, floor
+    return low, high, exists, reachable, current, own_rank, floor, lowest
 
 
 @kernel

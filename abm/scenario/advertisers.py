@@ -1,34 +1,39 @@
 """The [advertisers] table."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from abm.errors import InputError
-from abm.scenario.table import Money, NonNegative, Table
+from abm.scenario.table import Money, Table
+
+Noise = Annotated[float, Field(ge=0, le=10)]
 
 
 class AdvertiserSettings(Table):
     information: str | list[str] = Field(
         "informed", description='"informed", "omniscient", "noisy" or "learning": one for all, or one each.'
     )
-    strategy: str | list[str] = Field("best_response", description="How they bid: one for all, or one each.")
+    strategy: str | list[str] = Field(
+        "best_response",
+        description='"best_response", "balanced", "restricted_balanced", "altruistic", "competitor_busting", '
+        '"hedge", "exp3", "truthful" or "hold": one for all, or one each.',
+    )
     bid_change_fee: Money | list[Money] = Field(0, description="The gain a query that a move must exceed.")
     update: Literal["random", "fixed", "simultaneous"] = Field(
         "random", description='The order of their moves: "random", "fixed" or "simultaneous".'
     )
-    noise: NonNegative | list[NonNegative] = Field(
+    noise: Noise | list[Noise] = Field(
         0.1, description='For "noisy": the standard deviation of the error in each log CTR.'
     )
     ignore_exploration: bool | list[bool] = Field(
         False, description="Whether they compute their payoffs as if the engine never explored."
     )
-    tick: float = Field(
-        0.01, ge=1e-6, le=1, description="The relative step by which a bid just beats another."
+    tick: float = Field(0.01, ge=1e-6, le=1, description="The relative step by which a bid just beats another.")
+    grid: int = Field(
+        11, ge=2, le=101, description='For "hedge" and "exp3": how many bids, evenly from 0 to the value.'
     )
-    measure_gains: bool = Field(
-        True, description="false leaves gain, true_gain and envy empty, to save time."
-    )
+    measure_gains: bool = Field(True, description="false leaves gain, true_gain and envy empty, to save time.")
 
     def each(self, key: str, ads: int) -> list[Any]:
         """A key's value for each ad."""

@@ -1,0 +1,65 @@
+"""Turning the option that an advertiser chose into a bid. Arrays are [M]."""
+
+import numpy as np
+
+from abm.agents.strategy import Turn
+from abm.arrays import Floats
+from abm.auction.menu import Choice, just_above
+from abm.auction.position import at
+from abm.auction.tolerance import TOLERANCE
+
+
+def balanced_bid(turn: Turn, choice: Choice) -> Floats:
+    """The bid that, as the price one rank up, would leave the advertiser indifferent."""
+    menu, values = turn.menu, turn.values
+    assert menu.charged is not None
+    assert menu.price is not None
+    above = np.maximum(choice.option - 1, 0)
+    # Columns that are no option lie among grouped losers, and before being unranked.
+    while (missing := (at(menu.high, above) == 0) & (above > 0)).any():
+        above -= missing
+    charged, price = at(menu.charged, above), at(menu.price, above)
+    uncharged_payoff = values * at(menu.clicks, above) - at(menu.cost, above) - charged * (values - price)
+    owed = np.maximum(choice.payoff - uncharged_payoff, 0) * (choice.payoff > 0)
+    discount = np.divide(owed, charged, out=np.zeros_like(owed), where=charged > 0)
+    discount[discount < 1e-13 * values] = 0
+    return np.where(choice.option == 0, (price + values) / 2, np.maximum(values - discount, 0))
+
+
+def bid_for(turn: Turn, choice: Choice, tick: float) -> Floats:
+    """A bid that surely gets the option: the balanced bid or the value if that does, else the middle."""
+    menu, values, option = turn.menu, turn.values, choice.option
+    low, high = at(menu.low, option), at(menu.high, option)
+    wish = balanced_bid(turn, choice) if menu.sets_price_above else values
+    # A loser has no rival to tie with at the bottom of its range. One with no value has no other bid.
+    bottom_counts = (option >= np.maximum(menu.bottom, turn.ctr.shape[1])) | ((values == 0) & (option >= menu.current))
+    over_low = (wish > low * (1 + TOLERANCE)) | (bottom_counts & (wish >= low))
+    top = np.minimum(high, values)
+    over_value = np.where(np.isfinite(high), (low + high) / 2, just_above(low, high, values, tick))
+    middle = np.where(top > low * (1 + 2 * TOLERANCE), (low + top) / 2, over_value)
+    bids = np.where(over_low & (wish < high * (1 - TOLERANCE)), wish, middle)
+    if menu.best_bid is None:
+        return bids
+    best = at(menu.best_bid, option)
+    return np.where(np.isnan(best), bids, best)
+
+
+def lowest_bid(turn: Turn, choice: Choice, tick: float) -> Floats:
+    """A tick above the rival below, or the bid held if that is nearer still. With no such rival, the floor."""
+    menu, option = turn.menu, choice.option
+    low, high = at(menu.low, option), at(menu.high, option)
+    bids = np.where(option >= menu.bottom, low, just_above(low, high, turn.values, tick))
+    return np.where(option == menu.current, np.minimum(bids, turn.bids), bids)
+
+
+def highest_bid(turn: Turn, choice: Choice, tick: float) -> Floats:
+    """A tick under the rival above, or the bid held if that is nearer still. Never above the value."""
+    menu, option = turn.menu, choice.option
+    low, high = at(menu.low, option), at(menu.high, option)
+    bids = np.maximum(high / (1 + tick), (low + high) / 2)
+    return np.minimum(np.where(option == menu.current, np.maximum(bids, turn.bids), bids), turn.values)
+
+
+def unless_too_dear(turn: Turn, gains: Floats, bids: Floats) -> Floats:
+    """Under a fee, even a strategy that bids every epoch moves only for a gain above it."""
+    return np.where((turn.fees > 0) & (gains <= turn.fees), turn.bids, bids)
