@@ -1,5 +1,7 @@
 """The advertiser agent."""
 
+from typing import Any
+
 import mesa
 import numpy as np
 
@@ -31,7 +33,7 @@ class Advertiser(mesa.Agent):  # type: ignore[misc]
         self.column, self.information, self.belief, self.strategy = column, information, belief, strategy
         self._believed = believed  # [B, K], its own part of the bidders' table
 
-    def __getattr__(self, name: str) -> Floats:
+    def __getattr__(self, name: str) -> Any:
         if name not in ("value", "bid", "rank", "price", "payoff", "gain", "true_gain", "envy"):
             raise AttributeError(name)
         return np.array(self.model.state[name][:, self.column])

@@ -62,7 +62,7 @@ class ClickLog:
     def rows(self) -> Columns:
         """The log as columns, without the slots that stayed empty."""
         keyword, epoch, query, slot = np.indices(self.shape, dtype=np.int32, sparse=True)
-        places = {
+        places: Columns = {
             "keyword": keyword,
             "epoch": epoch + 1,
             "query": query + 1,

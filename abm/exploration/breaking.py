@@ -1,12 +1,16 @@
 """The intensity at which bids really break: the least at which somebody's gain passes its fee."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from abm.arrays import Floats
+from abm.arrays import Bools, Floats
 from abm.auction.menu import Enquiry
 from abm.auction.position import PositionAuction
 from abm.auction.tolerance import negligible_gain
 from abm.exploration.plan import Plan
+
+SCAN_STEPS, BISECTIONS = 17, 22
 
 
 def explore(auction: PositionAuction, plan: Plan) -> Plan:
@@ -20,9 +24,7 @@ def explore(auction: PositionAuction, plan: Plan) -> Plan:
     return served
 
 
-def breaking_intensity(
-    auction: PositionAuction, plan: Plan, everyone: Enquiry, fees: Floats | float = 0.0
-) -> Floats:
+def breaking_intensity(auction: PositionAuction, plan: Plan, everyone: Enquiry, fees: Floats | float = 0.0) -> Floats:
     """[B]: 0 where somebody gains without exploration; infinite where nobody does at any possible intensity."""
     probe = PositionAuction(auction.book, auction.estimates, auction.pricing, auction.tick)
     ceiling = np.where(np.isfinite(plan.max_intensity), plan.max_intensity, 1)
@@ -39,14 +41,7 @@ def breaking_intensity(
         return table.reshape(auction.keywords, -1)
 
     if auction.pricing == "vcg":
-        # Laddered prices depend on the exposure and have a floor, so advantages are only piecewise linear.
-        holds, breaks = np.zeros_like(ceiling), ceiling
-        broken = [by_keyword(excess(end) - negligible).max(axis=1) > 0 for end in (holds, breaks)]
-        for _ in range(30):
-            middle = (holds + breaks) / 2
-            gains = by_keyword(excess(middle) - negligible).max(axis=1) > 0
-            holds, breaks = np.where(gains, holds, middle), np.where(gains, middle, breaks)
-        return np.where(broken[0], 0, np.where(broken[1], breaks, np.inf))
+        return ceiling * _first_share(lambda share: by_keyword(excess(share * ceiling) - negligible).max(axis=1) > 0)
 
     # Advantages are linear in the intensity, so both ends and one ratio test settle it.
     before = excess(ceiling, everyone._replace(ignore_exploration=np.ones_like(everyone.ignore_exploration)))
@@ -56,3 +51,19 @@ def breaking_intensity(
         slack, after - before, out=np.full(slack.shape, np.inf), where=(after > negligible) & (after > before)
     )
     return ceiling * by_keyword(np.where(before > negligible, 0, shares)).min(axis=1)
+
+
+def _first_share(breaks_at: Callable[[Floats | float], Bools]) -> Floats:
+    """The least share of the ceiling that breaks the bids, by a scan and then bisection.
+
+    Laddered prices depend on the exposure, so a gain is not linear in the intensity and may come and go.
+    """
+    grid = np.linspace(0, 1, SCAN_STEPS + 1)
+    broken = np.array([breaks_at(share) for share in grid])
+    first = broken.argmax(axis=0)
+    holds, breaks = grid[np.maximum(first - 1, 0)], grid[first]
+    for _ in range(BISECTIONS):
+        middle = (holds + breaks) / 2
+        gains = breaks_at(middle)
+        holds, breaks = np.where(gains, holds, middle), np.where(gains, middle, breaks)
+    return np.where(broken.any(axis=0), breaks, np.inf)

@@ -26,17 +26,13 @@ class Swaps(NamedTuple):
 @cache
 def list_swaps(distances: tuple[int, ...], ads: int, slots: int) -> Swaps:
     last = min(ads - 1, slots)
-    found = sorted(
-        (upper // k, index, upper) for index, k in enumerate(distances) for upper in range(last - k + 1)
-    )
+    found = sorted((upper // k, index, upper) for index, k in enumerate(distances) for upper in range(last - k + 1))
     numbers = {(index, upper): number for number, (_, index, upper) in enumerate(found)}
     rivals = [numbers.get((index, upper - distances[index]), len(found)) for _, index, upper in found]
     wave, distance, upper = np.array(found, dtype=np.int64).reshape(-1, 3).T
     starts = [*np.unique(wave, return_index=True)[1], len(found)]
     waves = tuple(map(slice, starts, starts[1:]))
-    return Swaps(
-        distance, upper, upper + np.array(distances)[distance], np.array(rivals, dtype=np.int64), waves
-    )
+    return Swaps(distance, upper, upper + np.array(distances)[distance], np.array(rivals, dtype=np.int64), waves)
 
 
 @dataclass(frozen=True)
@@ -89,8 +85,7 @@ class KSwapPlan(Plan):
         """[B, D]: the largest probability that one ad is moved, which may not pass 1."""
         moved = self.chances + self._rival_chances
         by_distance = [
-            moved[:, self.swaps.distance == index].max(axis=1, initial=0)
-            for index in range(len(self.distances))
+            moved[:, self.swaps.distance == index].max(axis=1, initial=0) for index in range(len(self.distances))
         ]
         return np.stack(by_distance, axis=1)
 
@@ -99,7 +94,8 @@ class KSwapPlan(Plan):
         swaps = self.swaps
         moved = self.chances * self.distance_weights[swaps.distance]
         losers = moved[:, swaps.lower == self.slots, None] * self._loser_shares[:, None]
-        shown = np.maximum(self._tally(1.0, moved.T, losers), 0)
+        shown = self._tally(1.0, moved.T, losers)
+        shown[(shown < 1e-14) & np.eye(self.ads, self.slots, dtype=bool)] = 0  # always swapped, but for rounding
         return Exposure(shown, shown)
 
     @property

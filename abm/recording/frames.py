@@ -14,6 +14,11 @@ from abm.market import Market
 LEADING = ("keyword", "phase", "epoch", "query", "advertiser", "information", "distance", "slot")
 
 
+def axes(shape: tuple[int, ...]) -> list[NDArray[np.int32]]:
+    """The index along each axis, ready to broadcast."""
+    return list(np.indices(shape, dtype=np.int32, sparse=True))
+
+
 def flatten(columns: Mapping[str, Any], shape: tuple[int, ...], kept: Bools | None = None) -> Columns:
     """A row for each cell of `shape`, or for each that is `kept`. Columns broadcast to it."""
     flat = {

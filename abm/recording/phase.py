@@ -6,7 +6,7 @@ from abm.agents.engine import Columns, Traffic
 from abm.agents.ledger import Ledger
 from abm.agents.traffic import per_ad
 from abm.arrays import Bools, Floats, Ints
-from abm.recording.frames import flatten
+from abm.recording.frames import axes, flatten
 from abm.recording.verdict import verdicts
 
 BY_AD = (
@@ -56,7 +56,7 @@ class PhaseRecord:
         self.by_keyword["bid_changes"][:, epoch] = bid_changes
 
     def bids(self, values: Floats) -> Columns:
-        keyword, epoch, ad = np.indices(self.shape, dtype=np.int32, sparse=True)
+        keyword, epoch, ad = axes(self.shape)
         places = {
             "keyword": keyword,
             "epoch": epoch,
@@ -68,7 +68,7 @@ class PhaseRecord:
         return flatten(places | recorded, self.shape, self.present[:, None])
 
     def epochs(self) -> Columns:
-        keyword, epoch = np.indices(self.shape[:2], dtype=np.int32, sparse=True)
+        keyword, epoch = axes(self.shape[:2])
         columns = {
             "keyword": keyword,
             "epoch": epoch,
@@ -80,7 +80,7 @@ class PhaseRecord:
     def estimates(self, bounds: Columns) -> Columns:
         """Call this and the tables below after the engine has published."""
         ledger = self.ledger
-        keyword, ad, slot = np.indices(self.truth.shape, dtype=np.int32, sparse=True)
+        keyword, ad, slot = axes(self.truth.shape)
         low, high = ledger.intervals()
         columns = {
             "keyword": keyword, "advertiser": ad, "slot": slot + 1, "impressions": ledger.impressions.copy(),
@@ -90,7 +90,7 @@ class PhaseRecord:
         return flatten(columns | bounds, self.truth.shape, self.present[:, :, None])
 
     def advertisers(self, values: Floats, findings: Columns) -> Columns:
-        keyword, ad = np.indices(self.present.shape, dtype=np.int32, sparse=True)
+        keyword, ad = axes(self.present.shape)
         columns = {
             "keyword": keyword, "advertiser": ad, "information": ad, "value": values.copy(),
             **{name: self.by_ad[name][:, 0].copy() for name in ("bid", "rank", "gain", "true_gain")},

@@ -15,6 +15,11 @@ def _place(error: ErrorDetails) -> tuple[str, list[int]]:
     return ".".join(names), [part + 1 for part in error["loc"] if isinstance(part, int)]
 
 
+def _wanted(error: ErrorDetails) -> str:
+    reworded = {"too_short": "a list that is not empty", "model_type": "a table", "dict_type": "a table"}
+    return reworded.get(error["type"]) or error["msg"].removeprefix("Input should be ").split(", unable")[0]
+
+
 def explain(failure: ValidationError) -> str:
     """The first key that is wrong, what it holds and what it should."""
     key = _place(failure.errors()[0])[0]
@@ -31,9 +36,5 @@ def explain(failure: ValidationError) -> str:
         if error["type"] == "missing":
             return f"{place} is missing. Add it."
     out_of_range = [error for error in errors if "than" in error["type"] or error["type"] == "finite_number"]
-    wanted = (
-        error["msg"].removeprefix("Input should be ").split(", unable")[0] for error in out_of_range or errors
-    )
-    return (
-        f"{place} is {reprlib.repr(errors[0]['input'])}, but should be {' or '.join(dict.fromkeys(wanted))}."
-    )
+    wanted = (_wanted(error) for error in out_of_range or errors)
+    return f"{place} is {reprlib.repr(errors[0]['input'])}, but should be {' or '.join(dict.fromkeys(wanted))}."

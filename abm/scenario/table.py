@@ -15,7 +15,7 @@ Money = Annotated[float, Field(ge=0, le=MAX_MONEY)]
 class Table(BaseModel):
     """A table of keys. A field's description is its comment in `kswap init` and in the reference."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, validate_default=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -24,4 +24,7 @@ class Table(BaseModel):
             for key in keys:
                 if key not in cls.model_fields:
                     raise ValueError(f"{key!r} is not a key here. {suggestion(str(key), cls.model_fields)}")
+                # Pydantic would read true as 1.
+                if isinstance(keys[key], bool) and "bool" not in str(cls.model_fields[key].annotation):
+                    raise ValueError(f"{key} cannot be true or false. {cls.model_fields[key].description or ''}")
         return keys

@@ -27,6 +27,8 @@ EXAMPLES: dict[str, Any] = {
     "market.decimal": ",",
     "market.newcomers": [{"advertiser": 1, "phase": 2, "prior_factor": 0.3}],
     "market.departures": [{"advertiser": 2, "phase": 2}],
+    "engine.payment": "per_click",
+    "engine.simulated_games": 2000,
     "exploration.distances": [1, 2],
     "exploration.distance_weights": [3, 1],
     "exploration.alpha": [1, 1, 1, 1, 1],
@@ -54,7 +56,7 @@ def _table(table: type[Table], prefix: str) -> str:
             default = field.get_default(call_default_factory=True)
             value = EXAMPLES.get(prefix + name, default)
             if value is None:
-                value = (field.examples or [])[0]
+                continue
             example = " For example:" * (value != default)
             keys.append(
                 textwrap.fill(f"{field.description}{example}", 100, initial_indent="## ", subsequent_indent="## ")
