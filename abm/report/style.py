@@ -4,13 +4,11 @@ from typing import Any
 
 import altair as alt
 
-type Chart = (
-    alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
-)
+type Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7"
-INK, GREY, PALE = "#22272e", "#6b7280", "#e8eaed"
+INK, GREY, SILVER, PALE = "#22272e", "#6b7280", "#aab0b8", "#e8eaed"
 PALETTE = [BLUE, ORANGE, GREEN, RED, SKY, PINK, INK, "#999999", "#882255", "#999933"]
 WIDTH, HEIGHT = 600, 260
 

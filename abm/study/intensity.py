@@ -22,8 +22,9 @@ def gains_by_intensity(
 ) -> pd.DataFrame:
     """A row for each intensity and each of a scenario's first keywords, fewer of them in large markets.
 
-    `max_gain` is what a run at that intensity would find, `holds` whether no gain passes its fee, and `safe`
-    whether the plan is guaranteed. Each of `levels` is tried in turn, and named in `information`.
+    `max_gain` is what a run at that intensity would find. `applied` is the intensity once stopped where a
+    probability reaches 1, and `safe_up_to` the most that is guaranteed. Each of `levels` is tried in turn,
+    and named in `information`.
     """
     markets = Markets(scenario.market)
     settings = [scenario.changed({"advertisers.information": level}) for level in levels] or [scenario]
@@ -55,19 +56,18 @@ def _gains(model: SponsoredSearch, count: int, intensities: Sequence[float]) -> 
     engine, keywords = model.engine, np.arange(count)
     if not isinstance(engine, PositionEngine):
         raise InputError('engine.mechanism: only the position auction has an intensity. Set it to "gsp".')
-    plan, gains, safe = engine.proposal.plan, [], []
+    plan, gains, applied = engine.proposal.plan, [], []
     for intensity in intensities:
-        applied = np.minimum(intensity, plan.max_intensity)
-        explore(engine.auction, plan.scaled(applied))
+        applied.append(np.minimum(intensity, plan.max_intensity))
+        explore(engine.auction, plan.scaled(applied[-1]))
         gains.append(measure(model.bidders, model.market.ctr, keywords, gains=True)["gain"])
-        safe.append((applied <= np.multiply(engine.proposal.safe_up_to, 1 + 1e-9))[:count])
-    by_ad = np.concatenate(gains)
+    safe_up_to = np.broadcast_to(engine.proposal.safe_up_to, plan.max_intensity.shape)
     return pd.DataFrame(
         {
             "keyword": np.tile(model.market.keywords[:count], len(intensities)),
             "intensity": np.repeat(np.array(intensities, dtype=float), count),
-            "max_gain": by_ad.max(axis=1),
-            "holds": (by_ad <= model.bidders.fees).all(axis=1),
-            "safe": np.concatenate(safe),
+            "applied": np.array(applied)[:, :count].ravel(),
+            "safe_up_to": np.tile(safe_up_to[:count], len(intensities)),
+            "max_gain": np.concatenate(gains).max(axis=1),
         }
     )

@@ -1,0 +1,1 @@
+"""The figures of a study, a topic to a module. `abm.figures` lists them."""

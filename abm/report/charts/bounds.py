@@ -1,0 +1,80 @@
+"""What the theorems promise, beside what happened."""
+
+import re
+
+import altair as alt
+import pandas as pd
+
+from abm.report.charts import marks
+from abm.report.charts.settings import NoFigure, read, shown_settings
+from abm.report.style import BLUE, SILVER
+from abm.study import summary
+from abm.study.answers import percent
+from abm.study.result import Result
+
+_GAIN, _LOSS = ("true gain from deviating", marks.PER_QUERY), ("revenue lost", marks.PER_QUERY)
+# What each theorem bounds, and in which unit.
+BOUNDED = {
+    3: ("CTR error, cell by cell", "clicks per impression"),
+    4: _GAIN,
+    5: _GAIN,
+    6: _LOSS,
+    8: ("CTR error, if CTRs factor", "clicks per impression"),
+    10: ("CTR error, if ratios are constant", "clicks per impression"),
+    11: ("gain, with contexts", marks.PER_QUERY),
+    12: ("price, with contexts", "money per click"),
+    13: ("revenue lost, with contexts", marks.PER_QUERY),
+}
+
+
+def bounds(result: Result) -> alt.ConcatChart:
+    """Each theorem's mean bound beside the mean measurement, over the keywords where it applies."""
+    found, remark = _found(result)
+    panels = []
+    for number, rows in found[found["applicable_share"] > 0].groupby("theorem"):
+        what, unit = BOUNDED[int(str(number))]
+        pairs = pd.DataFrame(
+            {"group": label, "series": series, "value": value, "low": float("nan"), "high": float("nan")}
+            for label, bound, measured in rows[["setting", "mean_bound", "mean_measured"]].itertuples(False)
+            for series, value in (("bound", bound), ("measured", measured))
+        )
+        title = alt.TitleParams(f"Theorem {number}: {what}", fontSize=12, offset=4, frame="group")
+        chart = marks.bars(pairs, unit.capitalize(), colours=[SILVER, BLUE], ticks=3)
+        panels.append(chart.properties(title=title, width=250))
+    if not panels:
+        raise NoFigure("No theorem's premises hold in this result.")
+    title = marks.heading("Bounds beside measurements", "Means over the keywords where each theorem applies.", remark)
+    columns = 2 if found["setting"].str.len().max() <= 14 else 1
+    return alt.ConcatChart(concat=panels, columns=columns, title=title, spacing=24)
+
+
+def bounds_table(result: Result) -> pd.DataFrame:
+    """Where each theorem applies, its mean bound and measurement there, and how often it was passed."""
+    found, _ = _found(result)
+    applies = found["applicable_share"] > 0
+    table = pd.DataFrame(
+        {
+            "Theorem": found["theorem"],
+            "Bounds": [BOUNDED[number][0] for number in found["theorem"]],
+            "Setting": found["setting"],
+            "Applies in": found["applicable_share"].map(percent).where(applies, "not applicable"),
+            "Bound, mean": found["mean_bound"],
+            "Measured, mean": found["mean_measured"],
+            "Times exceeded": found["violations"].astype("Int64").where(applies),
+        }
+    )
+    return table if result.varied else table.drop(columns="Setting")
+
+
+def _found(result: Result) -> tuple[pd.DataFrame, str]:
+    columns = [name for name in result.columns("keywords") if re.fullmatch(r"theorem_\d+_(bound|measured)", name)]
+    if not columns:
+        raise NoFigure("This result checked no theorem.")
+    settings, remark = shown_settings(result, most=4)
+    table = read(result, "keywords", columns)
+    found = pd.DataFrame(
+        {"theorem": int(theorem.removeprefix("theorem_")), "setting": setting.label, **figures}
+        for setting in settings
+        for theorem, figures in summary.bounds(setting.rows(table)).items()
+    ).astype({"mean_bound": float, "mean_measured": float})
+    return found.sort_values("theorem", kind="stable", ignore_index=True), remark

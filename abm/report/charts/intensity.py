@@ -1,0 +1,202 @@
+"""Where bids break as exploration grows."""
+
+from collections import defaultdict
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Floats
+from abm.errors import InputError
+from abm.learning.intervals import wilson_interval
+from abm.report.charts import marks
+from abm.report.charts.settings import (
+    INFORMATION,
+    INTENSITY,
+    LeftOut,
+    NoFigure,
+    Setting,
+    covering,
+    label_of,
+    read,
+    settings_of,
+    spread,
+)
+from abm.report.style import GREEN
+from abm.study.result import Result
+from abm.study.statistics import mean, share
+
+FEW = 40  # up to this many keywords, curves pass through each one's breaking intensity
+PAST = 1 + 1e-6
+
+
+def stability_by_intensity(result: Result) -> alt.LayerChart:
+    """The share of keywords where nobody has a reason to move at each intensity, and what was simulated."""
+    groups, remark = _series(result, "stable_share")
+    exact = "breaking_intensity" in result.columns("keywords")
+    columns = ["verdict", *["breaking_intensity", "max_gain_without_exploration"] * exact]
+    table = read(result, "keywords", columns).query("phase == 1")
+    top = _top(result)
+    curves, simulated = [], []
+    for label, settings in groups.items():
+        for setting in spread(settings, 60):
+            stable = (setting.rows(table)["verdict"] == "stable").to_numpy(float)
+            simulated.append({"series": label, "x": _intensity(result, setting), **share(stable)._asdict()})
+        if exact and (rows := settings[0].rows(table))["breaking_intensity"].notna().all():
+            curves.append(_holding(rows, top).assign(series=label))
+    if not curves and INTENSITY not in result.varied:
+        raise NoFigure("Breaking intensities were not measured. Set advertisers.measure_gains = true.")
+    dots = pd.DataFrame(simulated)
+    y = marks.value_axis("Keywords whose bids hold", marks.SHARE, domain=[0, 1])
+    drawn = pd.concat(curves) if curves else dots
+    chart = marks.lines(drawn, _axis(top), y)
+    chart += (
+        alt.Chart(dots)
+        .mark_circle(size=70, opacity=1, stroke="white")
+        .encode(_axis(top), y, marks.colour(drawn), tooltip=marks.tooltip(marks.SHARE, "series:N", "x:Q"))
+    )
+    title = marks.heading(
+        "Stability against intensity",
+        "Lines: no advertiser's gain at the starting bids passes its fee." * bool(curves),
+        f"Dots: no bid changed in the simulation{' of phase 1' * (result.scenario.phases > 1)}.",
+        marks.interval_remark(drawn, "Bands"),
+        remark,
+    )
+    return _with_safe_limit(chart, _promised_limit(result), top).properties(title=title)
+
+
+def gain_by_intensity(result: Result) -> alt.LayerChart:
+    """The largest gain at epoch 0 against intensity. Unless that was swept, it is computed from the market."""
+    groups, remark = _series(result, "mean_gain")
+    top, limit = _top(result), _promised_limit(result)
+    if swept := INTENSITY in result.varied:
+        rows = pd.DataFrame(
+            {"series": label, "x": setting.keys[INTENSITY], **setting.estimate("mean_gain")._asdict()}
+            for label, settings in groups.items()
+            for setting in spread(settings, 200)
+        )
+    else:
+        settings = [group[0] for group in groups.values()]
+        gains = _recomputed(result, settings, top)
+        rows = pd.DataFrame(
+            {"series": label, "x": own["applied"].max(), **mean(own["max_gain"].to_numpy())._asdict()}
+            for (label, _), own in gains.groupby(["series", "intensity"], sort=False)
+        )
+        count = gains["keyword"].nunique()
+        remark = f"{covering(count, settings[0])} {remark}"
+        top = float(rows["x"].max()) or top
+        if limit is None and count == settings[0].figures["keywords"]:
+            limit = float(gains["safe_up_to"].min())
+    title = marks.heading(
+        "Gain against intensity",
+        "At the starting bids, by the advertisers' own beliefs.",
+        marks.interval_remark(rows, "Bands"),
+        remark,
+    )
+    y = marks.value_axis(f"Largest gain, mean ({marks.PER_QUERY})")
+    return _with_safe_limit(marks.lines(rows, _axis(top), y, dots=swept), limit, top).properties(title=title)
+
+
+def _series(result: Result, having: str) -> tuple[dict[str, list[Setting]], str]:
+    """The points that have an intensity, grouped by all else that varies."""
+    groups: defaultdict[str, list[Setting]] = defaultdict(list)
+    for setting in settings_of(result):
+        policy = setting.keys.get("exploration.policy", result.scenario.exploration.policy)
+        if setting.has(having) and setting.has("intensity") and policy != "none":
+            others = {key: value for key, value in setting.keys.items() if key != INTENSITY}
+            groups[label_of(others, result) if INTENSITY in setting.keys else setting.label].append(setting)
+    if not groups:
+        raise NoFigure("The figure needs a position auction that explores, with gains measured.")
+    shown = dict(spread(list(groups.items())))
+    return shown, f"{len(shown)} of {len(groups):,} settings are shown." * (len(shown) < len(groups))
+
+
+def _intensity(result: Result, setting: Setting) -> float:
+    return float(setting.keys.get(INTENSITY, result.scenario.exploration.intensity))
+
+
+def _top(result: Result) -> float:
+    """The end of the axis: past the intensity that was run, and past where half of the keywords break."""
+    if swept := max(result.scenario.sweep.get(INTENSITY, [0])):
+        return float(swept)
+    medians = [setting.figures.get("median_breaking_intensity") or 0 for setting in settings_of(result)]
+    return float(np.ceil(max(4, 1.25 * result.scenario.exploration.intensity, 1.25 * max(medians))))
+
+
+def _axis(top: float) -> alt.X:
+    return alt.X(
+        "x:Q",
+        title="Exploration intensity (multiples of the planned rate)",
+        scale=alt.Scale(domain=[0, top], nice=False),
+        axis=alt.Axis(format=marks.AMOUNT, tickCount=8, grid=False),
+    )
+
+
+def _grid(top: float, steps: int, breaks: Floats) -> Floats:
+    exact = [*breaks, *(breaks * PAST + 1e-9)] if len(breaks) <= FEW else []
+    grid = np.union1d(np.linspace(0, top, steps + 1), [1, *exact])
+    return grid[grid <= top]
+
+
+def _holding(keywords: pd.DataFrame, top: float) -> pd.DataFrame:
+    """Bids hold up to and including their breaking intensity, unless somebody gains with no exploration."""
+    breaks = keywords["breaking_intensity"].to_numpy(float)
+    at_rest = (breaks > 0) | (keywords["max_gain_without_exploration"].to_numpy(float) == 0)
+    grid = _grid(top, 160, breaks)
+    held = at_rest.sum() - np.searchsorted(np.sort(breaks[at_rest]) * (1 + 1e-9), grid)
+    low, high = wilson_interval(np.full(len(grid), len(breaks)), held) if len(breaks) > 1 else (np.nan, np.nan)
+    return pd.DataFrame({"x": grid, "value": held / len(breaks), "low": low, "high": high})
+
+
+def _recomputed(result: Result, settings: list[Setting], top: float) -> pd.DataFrame:
+    """Gains on a grid, trusted only if they reproduce the result's own at the intensity that it ran."""
+    from abm.study.intensity import gains_by_intensity  # loads Mesa, which no other figure needs
+
+    column = result.varied[0] if result.varied else None
+    if result.summary["command"] == "sweep" and result.varied != [INFORMATION]:
+        raise NoFigure(f"Add {INTENSITY} to the sweep, or run one of its points.")
+    levels = [setting.keys[column] for setting in settings] if column else []
+    table = read(result, "keywords", ["max_gain", "breaking_intensity"]).query("phase == 1")
+    ran, breaks = result.scenario.exploration.intensity, table["breaking_intensity"].to_numpy(float)
+    grid = np.union1d(_grid(top, 16 if len(breaks) > FEW else 48, breaks), [ran])
+    try:
+        gains = gains_by_intensity(result.scenario, grid.tolist(), levels)
+    except (InputError, OSError) as error:
+        raise LeftOut(
+            f"Gain against intensity is left out: it needs the market, which cannot be rebuilt. {error}"
+        ) from error
+    gains["series"] = gains["information"] if levels else settings[0].label
+    for setting in settings:
+        again = gains.loc[(gains["series"] == setting.label) & (gains["intensity"] == ran), "max_gain"]
+        stored = setting.rows(table)["max_gain"].head(len(again))
+        if len(stored) != len(again) or not np.allclose(stored, again, rtol=1e-6, atol=1e-9 * stored.max()):
+            raise LeftOut(
+                "Gain against intensity is left out: it needs the market, which no longer gives this result's gains."
+            )
+    return gains
+
+
+def _promised_limit(result: Result) -> float | None:
+    """1, where every keyword's plan was chosen to be safe at that intensity and none is recorded as unsafe."""
+    scenario = result.scenario
+
+    def always(key: str, *allowed: object) -> bool:
+        table, name = key.split(".")
+        return all(value in allowed for value in scenario.sweep.get(key, [getattr(getattr(scenario, table), name)]))
+
+    promised = (
+        always("exploration.rate", "safe")
+        and always("exploration.policy", "kswap", "optimal", "none")
+        and always("exploration.loser_weights", None)
+        and always("engine.values", "known", "inferred")
+    )
+    within = [setting for setting in settings_of(result) if _intensity(result, setting) <= 1]
+    return 1.0 if promised and not any(setting.estimate("safe_share").value < 1 for setting in within) else None
+
+
+def _with_safe_limit(chart: alt.LayerChart, limit: float | None, top: float) -> alt.LayerChart:
+    if limit is None or not 0 < limit <= top:
+        return chart
+    place = alt.Chart(pd.DataFrame({"x": [limit], "label": [f"safe limit: {limit:.3g}"]})).encode(_axis(top))
+    rule = place.mark_rule(color=GREEN, strokeDash=[4, 3], strokeWidth=1.5)
+    return chart + rule + place.mark_text(color=GREEN, dy=-9).encode(y=alt.value(0), text="label:N")

@@ -1,0 +1,129 @@
+"""What the engine learned of the CTRs."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from abm.errors import InputError
+from abm.report.charts import marks
+from abm.report.charts.outcomes import summary_bars
+from abm.report.charts.settings import (
+    NoFigure,
+    Setting,
+    detailed_keywords,
+    largest,
+    read,
+    short,
+    shown_settings,
+    spread,
+    typical_setting,
+)
+from abm.report.style import BLUE, INK, PALETTE, RED, SILVER
+from abm.study.result import Result
+from abm.study.statistics import mean
+
+MOST_ADS, MOST_SLOTS, MOST_PHASES, COLUMNS = 10, 8, 50, 5
+ERROR = "CTR error (clicks per impression)"
+CTR = "Clicks per impression"
+NEVER = "never exploring"
+
+
+def learning_curves(result: Result) -> alt.LayerChart:
+    """The error of the published CTRs after each phase, beside that of an engine that never explores."""
+    title, measure = (
+        "How far the estimates are from the truth",
+        "A keyword's root mean square error, mean over keywords.",
+    )
+    if largest(result, "phases") == 1:
+        ends = {"at the end": "ctr_error_after", "at the start": "ctr_error"}
+        return summary_bars(result, ends, ERROR, title, measure, twins=True)
+    settings, remark = shown_settings(result, twins=True)
+    yardstick = len(settings) == 1 and settings[0].has("ctr_error_after_never_exploring")
+    series = [(setting.label if setting.keys else "this engine", setting, "ctr_error_after") for setting in settings]
+    series += [(NEVER, settings[0], "ctr_error_after_never_exploring")] * yardstick
+    table = read(result, "keywords", [column for *_, column in series])
+    records = []
+    for label, setting, column in series:
+        records.append({"series": label, "x": 0, **setting.estimate("ctr_error")._asdict()})
+        records += [
+            {"series": label, "x": phase, **mean(errors.to_numpy(float))._asdict()}
+            for phase, errors in spread(list(setting.rows(table).groupby("phase")[column]), MOST_PHASES)
+        ]
+    rows = pd.DataFrame(records)
+    x, colours = marks.counting_axis(rows, "Phases completed"), [BLUE, SILVER] if yardstick else PALETTE
+    chart = marks.lines(rows, x, marks.value_axis(ERROR), dots=True, colours=colours)
+    return chart.properties(title=marks.heading(title, measure, marks.interval_remark(rows, "Bands"), remark))
+
+
+def ctr_estimates(result: Result, keyword: Any = None) -> alt.FacetChart:
+    """One keyword's last estimates, with their intervals, beside the true CTRs. By default the first keyword."""
+    cells, name, remark = _cells(result, keyword)
+    cells = cells[cells["phase"] == cells["phase"].max()]
+    cells = cells.assign(x=cells["slot"], cell=cells["unlearned"].map({False: "shown", True: "never shown"}))
+    state = alt.Color("cell:N", title=None, scale=alt.Scale(domain=["shown", "never shown"], range=[BLUE, RED]))
+    base = alt.Chart().encode(alt.X("x:O", title="Slot", axis=alt.Axis(labelAngle=0, labelOverlap=True)))
+    layers = [
+        base.mark_circle(size=30, opacity=1).encode(marks.value_axis(CTR), state, tooltip=marks.tooltip(marks.AMOUNT)),
+        base.mark_rule(strokeWidth=6, opacity=0.35).encode(alt.Y("low:Q"), alt.Y2("high:Q"), state),
+        base.mark_tick(color=INK, thickness=1.2, opacity=1).encode(alt.Y("true_ctr:Q")),
+    ]
+    title = marks.heading(
+        f"The last estimates for keyword {name}",
+        "Dots are estimates, bars 95% intervals from the counts, and dashes the true CTRs.",
+        remark,
+    )
+    return _by_ad(cells, layers, title)
+
+
+def ctr_estimates_by_phase(result: Result, keyword: Any = None) -> alt.FacetChart:
+    """One keyword's estimates closing in on the true CTRs, phase by phase. By default the first keyword."""
+    cells, name, remark = _cells(result, keyword)
+    if cells["phase"].max() == 1:
+        raise NoFigure("The figure needs several phases.")
+    slots, phases = (sorted(cells[column].unique()) for column in ("slot", "phase"))
+    cells = cells[cells["slot"].isin(spread(slots, MOST_SLOTS)) & cells["phase"].isin(spread(phases, MOST_PHASES))]
+    cells = cells.assign(x=cells["phase"], series="slot " + cells["slot"].astype(str))
+    base = alt.Chart().encode(marks.counting_axis(cells, "Phase"), marks.colour(cells))
+    layers = [
+        base.mark_line(strokeWidth=1.6).encode(marks.value_axis(CTR)),
+        base.mark_area(opacity=0.2, aria=False).encode(alt.Y("low:Q"), alt.Y2("high:Q")),
+        base.mark_line(strokeDash=[2, 2], strokeWidth=1).encode(alt.Y("true_ctr:Q")),
+    ]
+    title = marks.heading(
+        f"Estimates for keyword {name}, phase by phase",
+        "Bands are 95% intervals from the counts, and dotted lines the true CTRs. A band that never narrows is a cell "
+        "that is not being shown.",
+        remark,
+    )
+    return _by_ad(cells, layers, title)
+
+
+def _cells(result: Result, keyword: Any) -> tuple[pd.DataFrame, str, str]:
+    setting: Setting = typical_setting(result)
+    kept = detailed_keywords(result, setting)
+    keyword = kept[0] if keyword is None else keyword
+    if keyword not in kept:
+        raise InputError(f"This result has no estimates for the keyword {keyword!r}. Its first is {kept[0]!r}.")
+    columns = ["advertiser", "slot", "estimate", "low", "high", "true_ctr", "unlearned", "impressions"]
+    cells = setting.rows(read(result, "estimates", columns, [keyword]))[["phase", *columns]]
+    shown = cells.groupby("advertiser", sort=False)["impressions"].sum()
+    ads = shown.nlargest(MOST_ADS).index
+    cells = cells[cells["advertiser"].isin(ads)].rename(columns={"estimate": "value"})
+    place = cells["advertiser"].map({ad: place for place, ad in enumerate(ads)})
+    remark = (
+        f"The {len(ads)} most shown of {len(shown):,} ads." if len(ads) < len(shown) else "The most shown ad is first."
+    )
+    cells = cells.assign(place=place, advertiser=[f"Ad {short(ad)}" for ad in cells["advertiser"]])
+    return cells, short(keyword), remark + f" Setting: {setting.label}." * bool(setting.keys)
+
+
+def _by_ad(cells: pd.DataFrame, layers: list[alt.Chart], title: alt.TitleParams) -> alt.FacetChart:
+    columns = min(cells["place"].nunique(), COLUMNS)
+    width = min(600 // columns, 240)
+    panel = alt.Facet(
+        "advertiser:N", title=None, sort=alt.EncodingSortField("place", "min"), header=alt.Header(labelLimit=width)
+    )
+    return alt.LayerChart(layer=layers, width=width, height=150).facet(
+        panel, data=cells, columns=columns, title=title, spacing=12
+    )

@@ -1,0 +1,187 @@
+"""How the bids ended, and what deviating was worth."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from abm.recording.verdict import VERDICTS
+from abm.report.charts import marks
+from abm.report.charts.settings import (
+    NoFigure,
+    affordable,
+    covering,
+    detailed_keywords,
+    largest_shape,
+    read,
+    settings_of,
+    shown_settings,
+)
+from abm.report.style import BLUE, HEIGHT, ORANGE, RED, SILVER, SKY, WIDTH
+from abm.study.result import Result
+from abm.study.statistics import ratio
+
+GAINS = {"while exploring": "mean_gain", "without exploration": "mean_gain_without_exploration"}
+
+
+def verdicts(result: Result) -> alt.LayerChart:
+    """The share of keywords that ended stable, settled, cycling or still moving."""
+    settings, remark = shown_settings(result, twins=True, most=24)
+    table = outcomes(result)
+    records = []
+    for setting in settings:
+        counts = np.bincount(setting.rows(table)["unrest"], minlength=len(VERDICTS))
+        shares = counts / counts.sum()
+        records += [
+            {"setting": setting.label, "series": name, "keywords": count, "share": share, "end": end}
+            for name, count, share, end in zip(VERDICTS, counts, shares, shares.cumsum(), strict=True)
+        ]
+    rows = pd.DataFrame(records).eval("start = end - share\nmiddle = end - share / 2")
+    base = alt.Chart().encode(
+        alt.Y(
+            "setting:N",
+            axis=alt.Axis(title=None, ticks=False, domain=False, labelPadding=8),
+            scale=alt.Scale(domain=[setting.label for setting in settings], paddingInner=0.2),
+        )
+    )
+    x = alt.X(
+        "start:Q", title="Share of keywords", axis=alt.Axis(format="%", tickCount=5), scale=alt.Scale(domain=[0, 1])
+    )
+    layers = [
+        base.mark_bar().encode(
+            x,
+            alt.X2("end:Q"),
+            marks.colour(rows, [SKY, SILVER, ORANGE, RED]),
+            tooltip=[alt.Tooltip("series:N", title="verdict"), alt.Tooltip("keywords:Q", format=",")],
+        ),
+        base.transform_filter("datum.share > 0.075")
+        .mark_text(aria=False)
+        .encode(alt.X("middle:Q"), alt.Text("share:Q", format=".1~%")),
+    ]
+    title = marks.heading(
+        "How each keyword ended",
+        "Stable: no bid ever changed. Settled: bids changed, and nobody would now move. Cycling: they came back "
+        "to earlier bids.",
+        "A keyword counts by its least calm phase." * (result.scenario.phases > 1),
+        remark,
+    )
+    return alt.LayerChart(data=rows, layer=layers, title=title, width=WIDTH - 80, height=34 * len(settings))
+
+
+def outcomes(result: Result) -> pd.DataFrame:
+    """For each point and keyword, over all phases: `bid_changes`, and `unrest`, an index into VERDICTS."""
+    table = read(result, "keywords", ["verdict", "bid_changes"])
+    table = table.assign(unrest=pd.Categorical(table["verdict"], VERDICTS).codes)
+    groups = table.groupby([*result.varied, "keyword"], sort=False, as_index=False)
+    return groups.agg(unrest=("unrest", "max"), bid_changes=("bid_changes", "sum"))
+
+
+def summary_bars(
+    result: Result, series: Mapping[str, str], axis: str, title: str, *remarks: str, twins: bool = False
+) -> alt.LayerChart:
+    """Bars of the summary's figures, by their labels. The first must exist."""
+    settings, remark = shown_settings(result, having=next(iter(series.values())), twins=twins)
+    rows = pd.DataFrame(
+        {"group": setting.label, "series": label, **setting.estimate(name)._asdict()}
+        for setting in settings
+        for label, name in series.items()
+        if setting.has(name)
+    )
+    chart = marks.bars(rows, axis, colours=[BLUE, SILVER, ORANGE, SKY])
+    return chart.properties(title=marks.heading(title, *remarks, marks.interval_remark(rows, "Whiskers"), remark))
+
+
+def gain_by_information(result: Result) -> alt.LayerChart:
+    """The gain from deviating at epoch 0, with and without exploration, for each level or setting."""
+    levels = result.scenario.advertisers.information
+    if not result.varied and isinstance(levels, list) and len(set(levels)) > 1:
+        return _gain_within_market(result)
+    position = result.scenario.engine.mechanism == "gsp"
+    return summary_bars(
+        result,
+        GAINS if position else {"gain": "mean_gain"},
+        f"A keyword's largest gain, mean ({marks.PER_QUERY})",
+        "The gain from deviating",
+        "What the best other bid would add to an advertiser's expected payoff at epoch 0, by its own beliefs.",
+    )
+
+
+def _gain_within_market(result: Result) -> alt.LayerChart:
+    (setting,), _ = shown_settings(result, having="mean_gain")
+    keywords = detailed_keywords(result, setting)
+    keywords = keywords[: affordable(result, largest_shape(result, keywords)[0])]
+    columns = dict(zip(GAINS, ["gain", "gain_without_exploration"], strict=True))
+    ads = read(result, "advertisers", ["information", *columns.values()], keywords).query("phase == 1")
+    records = []
+    for level, own in ads.groupby("information", sort=False):
+        for label, column in columns.items():
+            totals, counts = own.groupby("keyword")[column].agg(["sum", "size"]).to_numpy(float).T
+            records.append({"group": level, "series": label, **ratio(totals, counts)._asdict()})
+    rows = pd.DataFrame(records)
+    title = marks.heading(
+        "The gain from deviating",
+        "At epoch 0, by each advertiser's own beliefs. The levels bid against each other.",
+        covering(len(keywords), setting),
+        marks.interval_remark(rows, "Whiskers"),
+    )
+    axis = f"An advertiser's gain, mean ({marks.PER_QUERY})"
+    return marks.bars(rows, axis, colours=[BLUE, SILVER]).properties(title=title)
+
+
+def deviators(result: Result) -> alt.LayerChart:
+    """What those who could gain expected, beside what they earned once rivals had answered."""
+    return summary_bars(
+        result,
+        {"expected": "deviator_gain", "really earned": "deviator_earned"},
+        f"A deviator's change in payoff, mean ({marks.PER_QUERY})",
+        "What deviators expected, and what they earned",
+        "A deviator is an ad with a gain at epoch 0. It earned its mean true payoff afterwards, less that at epoch 0.",
+    )
+
+
+def gain_distribution(result: Result) -> alt.Chart:
+    """The share of keywords whose largest gain at epoch 0 is at least each amount."""
+    settings, remark = shown_settings(result, having="mean_gain", twins=True)
+    table = read(result, "keywords", ["max_gain"]).query("phase == 1")
+    gains = [np.sort(setting.rows(table)["max_gain"].to_numpy(float)) for setting in settings]
+    if not len(positive := np.concatenate([found[found > 0] for found in gains])):
+        raise NoFigure("No advertiser could gain by deviating, so gains have no distribution.")
+    ends = [np.quantile(positive, 0.01, method="lower") / 2, positive.max() * 1.5]
+    amounts = np.union1d(np.geomspace(*ends, 160), positive[: 200 * (len(positive) <= 200)])
+    amounts = amounts[amounts >= ends[0]]
+    names = {setting.keys.get("information", setting.label): setting.label for setting in settings_of(result)}
+    rows = pd.concat(
+        pd.DataFrame(
+            {
+                "series": names[setting.keys.get("information", setting.label)],
+                "engine": "explores" if setting.keys.get("explores", True) else "does not explore",
+                "x": amounts,
+                "value": 1 - np.searchsorted(found, amounts) / len(found),
+            }
+        )
+        for setting, found in zip(settings, gains, strict=True)
+    )
+    title = marks.heading(
+        "The distribution of gains",
+        "Each keyword's largest gain at epoch 0. A line along 0% means that nobody could gain.",
+        remark,
+    )
+    engines = rows["engine"].unique().tolist()
+    dashes = alt.Scale(domain=engines, range=[[1, 0], [5, 3]])
+    legend = alt.Legend(title="The engine") if len(engines) > 1 else None
+    return (
+        alt.Chart(rows, title=title, width=WIDTH, height=HEIGHT)
+        .mark_line(strokeWidth=2.2, interpolate="step-before")
+        .encode(
+            alt.X(
+                "x:Q",
+                title=f"Gain ({marks.PER_QUERY}, log scale)",
+                scale=alt.Scale(type="log", nice=False),
+                axis=alt.Axis(format=marks.AMOUNT, tickCount=5),
+            ),
+            marks.value_axis("Keywords with at least that gain", marks.SHARE),
+            marks.colour(rows),
+            alt.StrokeDash("engine:N", scale=dashes, legend=legend),
+        )
+    )

@@ -1,0 +1,131 @@
+"""What exploring cost, and what it bought."""
+
+import altair as alt
+import pandas as pd
+
+from abm.report.charts import marks
+from abm.report.charts.learning import MOST_PHASES, NEVER
+from abm.report.charts.outcomes import summary_bars
+from abm.report.charts.settings import (
+    NoFigure,
+    affordable,
+    covering,
+    detailed_keywords,
+    largest,
+    read,
+    shown_settings,
+    spread,
+)
+from abm.report.style import BLUE, PALETTE, SILVER, SKY
+from abm.study.result import Result
+from abm.study.statistics import ratio
+
+MOST_EPOCHS = 120
+
+
+def revenue(result: Result) -> alt.LayerChart:
+    """Revenue and welfare against those of the starting bids, unexplored. Under a bandit rule, their levels."""
+    mechanisms = result.scenario.sweep.get("engine.mechanism", [result.scenario.engine.mechanism])
+    if mechanisms != ["gsp"]:
+        levels = {"revenue": "revenue", "welfare": "welfare"}
+        return summary_bars(result, levels, f"Mean ({marks.PER_QUERY})", "Revenue and welfare", "Under the true CTRs.")
+    settings, remark = shown_settings(result, twins=True)
+    measures = ("revenue", "welfare")
+    table = read(result, "keywords", [*measures, *(f"{name}_without_exploration" for name in measures)])
+    rows = pd.DataFrame(
+        {"group": setting.label, "series": name, **_change(setting.rows(table), name, f"{name}_without_exploration")}
+        for setting in settings
+        for name in measures
+    ).dropna(subset="value")
+    if rows.empty:
+        raise NoFigure("The starting bids bring neither revenue nor welfare.")
+    title = marks.heading(
+        "Revenue and welfare",
+        "Under the true CTRs, mean over the epochs after 0, so advertisers' responses count.",
+        marks.interval_remark(rows, "Whiskers"),
+        remark,
+    )
+    return marks.bars(rows, "Change from the starting bids, unexplored", marks.SHARE, [BLUE, SKY]).properties(
+        title=title
+    )
+
+
+def revenue_by_epoch(result: Result) -> alt.LayerChart:
+    """Revenue through phase 1, against that of the starting bids, unexplored."""
+    settings, remark = shown_settings(result, having="least_exposure", twins=True)
+    keywords = detailed_keywords(result, settings[0])[:2_000]
+    keywords = keywords[: affordable(result, largest(result, "epochs") + 1)]
+    epochs = read(result, "epochs", ["epoch", "revenue"], keywords).query("phase == 1")
+    starts = read(result, "keywords", ["revenue_without_exploration"], keywords).query("phase == 1")
+    records = []
+    for setting in settings:
+        paid = setting.rows(epochs).pivot(index="keyword", columns="epoch", values="revenue")
+        before = setting.rows(starts).set_index("keyword")["revenue_without_exploration"][paid.index].to_numpy(float)
+        changes = paid.to_numpy(float) - before[:, None]
+        records += [
+            {"series": setting.label, "x": epoch, **ratio(changes[:, epoch], before)._asdict()}
+            for epoch in spread(range(paid.shape[1]), MOST_EPOCHS)
+        ]
+    rows = pd.DataFrame(records)
+    if not (rows.groupby("series")["value"].nunique() > 1).any():
+        raise NoFigure("Revenue is the same in every epoch.")
+    title = marks.heading(
+        "Revenue as advertisers respond",
+        "Against the starting bids, unexplored. Epoch 0 shows what exploring alone costs.",
+        covering(len(keywords), settings[0]),
+        marks.interval_remark(rows, "Bands"),
+        remark,
+    )
+    x = marks.counting_axis(rows, "Epoch" + " of phase 1" * (largest(result, "phases") > 1))
+    return marks.lines(rows, x, marks.value_axis("Change in revenue", marks.SHARE)).properties(title=title)
+
+
+def revenue_by_phase(result: Result) -> alt.LayerChart:
+    """Revenue in each phase, against an engine that knows the true CTRs and beside one that never explores."""
+    return _by_phase(result, "revenue")
+
+
+def welfare_by_phase(result: Result) -> alt.LayerChart:
+    """Welfare in each phase, against an engine that knows the true CTRs and beside one that never explores."""
+    return _by_phase(result, "welfare")
+
+
+def regret(result: Result) -> alt.LayerChart:
+    """The welfare that a bandit rule lost while it learned."""
+    return summary_bars(
+        result,
+        {"regret": "regret"},
+        "Regret, mean (money per game)",
+        "Regret",
+        "Welfare lost against the best allocation.",
+    )
+
+
+def _by_phase(result: Result, name: str) -> alt.LayerChart:
+    oracle = f"{name}_knowing_truth"
+    settings, remark = shown_settings(result, having=oracle, twins=True)
+    series = [(setting.label if setting.keys else "this engine", setting, name) for setting in settings]
+    series += [(NEVER, settings[0], f"{name}_never_exploring")] * (len(settings) == 1)
+    table = read(result, "keywords", [oracle, *(column for *_, column in series)])
+    rows = pd.DataFrame(
+        {"series": label, "x": phase, **_change(own, column, oracle)}
+        for label, setting, column in series
+        for phase, own in spread(list(setting.rows(table).groupby("phase")), MOST_PHASES)
+    )
+    title = marks.heading(
+        f"{name.capitalize()} by phase",
+        "Against an engine that knows the true CTRs and does not explore, which stands at 0%.",
+        marks.interval_remark(rows, "Bands"),
+        remark,
+    )
+    x, y = marks.counting_axis(rows, "Phase"), marks.value_axis(f"Difference in {name}", marks.SHARE)
+    colours = [BLUE, SILVER] if len(settings) == 1 else PALETTE
+    return marks.lines(rows, x, y, dots=True, colours=colours).properties(title=title)
+
+
+def _change(rows: pd.DataFrame, column: str, baseline: str) -> dict[str, float]:
+    """A total's relative change, paired by keyword. A keyword's phases are not independent, so they are pooled."""
+    after, before = rows.groupby("keyword")[[column, baseline]].sum().to_numpy(float).T
+    change = after - before
+    change[abs(change) <= 1e-12 * abs(before)] = 0  # the rounding of a mean over epochs
+    return ratio(change, before)._asdict()

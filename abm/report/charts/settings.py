@@ -1,0 +1,153 @@
+"""A study's points as figures need them: named, few, and with their rows and summary figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError
+from abm.study.result import Result
+from abm.study.statistics import Estimate
+
+INFORMATION, INTENSITY = "advertisers.information", "exploration.intensity"
+MOST_SETTINGS = 8  # colours that a reader can tell apart
+MOST_ROWS = 1_000_000  # read from a detailed table for one figure
+
+
+class NoFigure(InputError):
+    """The result holds nothing for this figure to show."""
+
+
+class LeftOut(NoFigure):
+    """The figure would belong in the report, so the report says why it is not there."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    keys: Mapping[str, Any]  # its value in each of the result's varied columns
+    figures: Mapping[str, Any]  # its part of the summary
+
+    def estimate(self, name: str) -> Estimate:
+        """A summary figure with its interval, NaN where there is none."""
+        ends = self.figures.get("intervals", {}).get(name) or [
+            self.figures.get(f"{name}_{end}") for end in ("low", "high")
+        ]
+        return Estimate(*np.array([self.figures.get(name), *ends], dtype=float).tolist())
+
+    def has(self, name: str) -> bool:
+        return self.figures.get(name) is not None
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        for key, value in self.keys.items():
+            table = table[table[key] == value]
+        return table
+
+
+def settings_of(result: Result, *, twins: bool = False) -> list[Setting]:
+    """Every point. `twins` includes those of a comparison that never explore."""
+    summary = result.summary
+    if summary["command"] == "sweep":
+        chosen = [({key: point[key] for key in result.varied}, point) for point in summary["points"]]
+        return [Setting(label_of(keys), keys, point) for keys, point in chosen]
+    if summary["command"] == "run":
+        return [Setting(label_of({}, result), {}, summary)]
+    found = []
+    for name, level in summary["levels"].items():
+        found.append(Setting(name, {"information": name, "explores": True}, level))
+        if twins and "without_exploration" in level:
+            keys = {"information": name, "explores": False}
+            found.append(Setting(f"{name}, no exploration", keys, level["without_exploration"]))
+    return found
+
+
+def label_of(keys: Mapping[str, Any], result: Result | None = None) -> str:
+    """A point's name. With nothing to tell it from others, it goes by the result's information level."""
+    if result is not None and not keys:
+        levels = result.scenario.advertisers.information
+        return levels if isinstance(levels, str) else " and ".join(dict.fromkeys(levels))
+    return ", ".join(
+        str(value) if key == INFORMATION else f"{key.rpartition('.')[2]} = {value_text(value)}"
+        for key, value in keys.items()
+    )
+
+
+def value_text(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def spread[T](items: Sequence[T], most: int = MOST_SETTINGS) -> list[T]:
+    """At most so many, evenly spaced from the first to the last."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+def shown_settings(
+    result: Result, *, having: str = "stable_share", twins: bool = False, most: int = MOST_SETTINGS
+) -> tuple[list[Setting], str]:
+    """The points to draw, among those with some summary figure, and a remark if that is not all of them."""
+    found = [setting for setting in settings_of(result, twins=twins) if setting.has(having)]
+    if not found:
+        raise NoFigure(f"This result did not measure {having}, which the figure needs.")
+    return spread(found, most), f"{most} of {len(found):,} settings are shown." * (len(found) > most)
+
+
+def typical_setting(result: Result) -> Setting:
+    """For figures of one plan: the first point that explores at the intensity nearest to 1."""
+    return min(
+        settings_of(result),
+        key=lambda setting: (
+            not setting.has("least_exposure") or setting.keys.get("exploration.policy") == "none",
+            setting.keys.get(INTENSITY) == 0,
+            abs(setting.keys.get(INTENSITY, 1) - 1),
+        ),
+    )
+
+
+def read(result: Result, table: str, columns: Sequence[str], keywords: Sequence[Any] | None = None) -> pd.DataFrame:
+    """Some columns of a table, with those that say whose row it is."""
+    if table not in result.tables or not set(columns) <= set(result.columns(table)):
+        raise NoFigure(f"The figure needs {', '.join(columns)} in the table {table}, which this result lacks.")
+    return result.table(table, keywords, [*result.varied, "keyword", "phase", *columns])
+
+
+def detailed_keywords(result: Result, setting: Setting) -> list[Any]:
+    """The keywords whose detailed tables were kept, in the study's order."""
+    kept = setting.keys.get("output.trajectories", result.scenario.output.trajectories)
+    names = setting.rows(read(result, "keywords", []))["keyword"].drop_duplicates()
+    if not (found := names.tolist() if kept == "all" else names.head(int(kept)).tolist()):
+        raise LeftOut("Figures of single keywords, limits and cells are left out: output.trajectories is 0.")
+    return list(found)
+
+
+def affordable(result: Result, rows_a_phase: int) -> int:
+    """How many keywords may be read from a table with so many rows for each keyword, point and phase."""
+    rows = len(settings_of(result, twins=True)) * largest(result, "phases") * rows_a_phase
+    if rows > 10 * MOST_ROWS:
+        raise LeftOut(f"A figure is left out here: it would read {rows:,} rows for one keyword.")
+    return max(MOST_ROWS // rows, 1)
+
+
+def largest(result: Result, key: str) -> int:
+    """The most `epochs` or `phases` that any point has."""
+    return int(max(result.scenario.sweep.get(key, [getattr(result.scenario, key)])))
+
+
+def largest_shape(result: Result, keywords: Sequence[Any]) -> tuple[int, int]:
+    """The most ads, and ads × slots, among the first and last of these keywords."""
+    cells = read(result, "estimates", ["slot"], [keywords[0], keywords[-1]])
+    groups = cells.groupby([*result.varied, "keyword", "phase"])["slot"]
+    return int((groups.size() // groups.max()).max()), int(groups.size().max())
+
+
+def short(name: Any, length: int = 40) -> str:
+    text = str(name)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def covering(count: int, setting: Setting) -> str:
+    """Which keywords a figure rests on."""
+    if count < setting.figures["keywords"]:
+        return f"The first {count:,} of {setting.figures['keywords']:,} keywords."
+    return f"{count:,} keyword{'s' * (count != 1)}."

@@ -1,0 +1,154 @@
+"""Bids, epoch by epoch."""
+
+from itertools import chain, zip_longest
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Floats, Ints
+from abm.errors import InputError
+from abm.recording.verdict import VERDICTS
+from abm.report.charts import marks
+from abm.report.charts.outcomes import outcomes
+from abm.report.charts.settings import (
+    Setting,
+    affordable,
+    detailed_keywords,
+    largest,
+    largest_shape,
+    read,
+    short,
+    shown_settings,
+)
+from abm.report.style import HEIGHT, PALETTE, WIDTH
+from abm.study.result import Result
+
+MOST_KEYWORDS, MOST_ADS, MOST_PANELS = 24, len(PALETTE), 4
+STRETCHES = 100  # a longer line keeps the lowest and highest bid of each stretch
+
+
+def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
+    """Each ad's bid on one keyword. With none named, a picker offers some, the most eventful first."""
+    settings, remark = shown_settings(result, most=MOST_PANELS)
+    ended = outcomes(result)
+    ended = pd.concat(setting.rows(ended).assign(panel=panel) for panel, setting in enumerate(settings))
+    kept = list(dict.fromkeys(chain.from_iterable(detailed_keywords(result, setting) for setting in settings)))
+    if keyword is not None and keyword not in kept:
+        raise InputError(f"This result has no trajectories for the keyword {keyword!r}. Its first is {kept[0]!r}.")
+    offered = _eventful(ended[ended["keyword"].isin(kept if keyword is None else [keyword])])
+    rows_a_phase = largest_shape(result, offered.index.tolist())[0] * (largest(result, "epochs") + 1)
+    offered = offered.head(affordable(result, rows_a_phase))
+    names = offered.index.tolist()
+    bids = read(result, "bids", ["epoch", "advertiser", "bid"], names)
+    rows = _lines(bids, settings, ended[ended["keyword"].isin(names)], names)
+
+    columns = min(len(settings), 2)
+    phased = largest(result, "phases") > 1
+    panels = (
+        alt.Chart(width=WIDTH if columns == 1 else 320, height=HEIGHT)
+        .mark_line(interpolate="step-after", strokeWidth=1.8)
+        .transform_flatten(["x", "value"])
+        .encode(
+            alt.X(
+                "x:Q",
+                title="Epoch" + ", over all phases" * phased,
+                scale=alt.Scale(nice=False),
+                axis=alt.Axis(format=",d", tickMinStep=1, tickCount=6, grid=False),
+            ),
+            marks.value_axis("Bid (money per click)", zero=False),
+            alt.Color(
+                "advertiser:N",
+                title="Advertiser",
+                sort=alt.EncodingSortField("place", "min"),
+                scale=alt.Scale(range=PALETTE),
+            ),
+            detail="place:N",
+            tooltip=["advertiser:N"],
+        )
+        .facet(alt.Facet("panel:N", title=None, sort=alt.EncodingSortField("order", "min")), data=rows, columns=columns)
+    )
+    title = marks.heading(
+        f"Bids on keyword {short(names[0])}",
+        f"At most {MOST_ADS} ads are shown: those that moved most." * bool(rows["crowded"].any()),
+        f"Long lines keep the lowest and highest bid in each of {STRETCHES} stretches." * bool(rows["thinned"].any()),
+        "Each phase starts from its own opening bids." * phased,
+        remark,
+    )
+    if len(names) == 1:
+        return panels.properties(title=title)
+    labels = [f"{short(name)}: {_story(unrest, changes)}" for name, unrest, changes in offered.itertuples()]
+    picker = alt.binding_select(options=list(range(len(names))), labels=labels, name="Keyword")
+    # Names travel as a parameter's value, never inside an expression.
+    title.text = alt.ExprRef("'Bids on keyword ' + keywords[picked]")
+    return (
+        panels.add_params(
+            alt.param("picked", value=0, bind=picker), alt.param("keywords", value=[short(name) for name in names])
+        )
+        .transform_filter("datum.choice == picked")
+        .properties(title=title)
+    )
+
+
+def _story(unrest: int, changes: int) -> str:
+    return VERDICTS[unrest] + f", {changes:,} bid change{'s' * (changes != 1)}" * bool(changes)
+
+
+def _eventful(ended: pd.DataFrame) -> pd.DataFrame:
+    """Keywords by their least calm panel: the busiest of each verdict in turn, and the stable ones last."""
+    worst = ended.sort_values(["unrest", "bid_changes"], ascending=False, kind="stable").drop_duplicates("keyword")
+    worst = worst.set_index("keyword")[["unrest", "bid_changes"]]
+    cycling, moving, settled, stable = (
+        worst.index[worst["unrest"] == VERDICTS.index(verdict)][:MOST_KEYWORDS].tolist()
+        for verdict in ("cycling", "still moving", "settled", "stable")
+    )
+    changed = [name for name in chain.from_iterable(zip_longest(cycling, moving, settled)) if name is not None]
+    return worst.loc[(changed[: MOST_KEYWORDS - bool(stable)] + stable)[:MOST_KEYWORDS]]
+
+
+def _lines(bids: pd.DataFrame, settings: list[Setting], ended: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    """A row for each keyword, panel and ad, which holds its line as two lists."""
+    stories = {
+        (name, panel): _story(unrest, changes)
+        for name, panel, unrest, changes in ended[["keyword", "panel", "unrest", "bid_changes"]].itertuples(False)
+    }
+    found: dict[Any, dict[Any, dict[int, tuple[Floats, Floats]]]] = {name: {} for name in names}
+    for panel, setting in enumerate(settings):
+        own = setting.rows(bids)
+        phase, epoch, bid = (own[column].to_numpy(float) for column in ("phase", "epoch", "bid"))
+        # A later phase's epoch 0 has no traffic: it falls between two epochs.
+        clock = (phase - 1) * epoch.max(initial=0) + np.where((epoch == 0) & (phase > 1), 0.5, epoch)
+        places: dict[Any, Any] = dict(own.groupby(["keyword", "advertiser"], sort=False).indices)
+        for (name, ad), at in places.items():
+            found[name].setdefault(ad, {})[panel] = clock[at], bid[at]
+    records = []
+    for choice, (name, ads) in enumerate(found.items()):
+        opening = {ad: next(iter(panels.values()))[1][0] for ad, panels in ads.items()}
+        moves = {ad: sum(np.count_nonzero(np.diff(bid)) for _, bid in panels.values()) for ad, panels in ads.items()}
+        busiest = sorted(ads, key=lambda ad: (-moves[ad], -opening[ad]))[:MOST_ADS]
+        for place, ad in enumerate(sorted(busiest, key=lambda ad: -opening[ad])):
+            for panel, (clock, bid) in ads[ad].items():
+                turns = _turns(bid)
+                at = _extremes(bid) if (thinned := len(turns) > 2 * STRETCHES + 2) else turns
+                records.append(
+                    {
+                        "choice": choice, "order": panel, "place": place, "advertiser": short(ad),
+                        "panel": f"{settings[panel].label}: {stories[name, panel]}",
+                        "x": clock[at].tolist(), "value": [float(f"{value:.7g}") for value in bid[at]],
+                        "crowded": len(ads) > MOST_ADS, "thinned": thinned,
+                    }
+                )  # fmt: skip
+    return pd.DataFrame(records)
+
+
+def _turns(bids: Floats) -> Ints:
+    """The ends of a line, and where it changes."""
+    return np.union1d(np.flatnonzero(np.diff(bids)) + 1, [0, len(bids) - 1])
+
+
+def _extremes(bids: Floats) -> Ints:
+    """Taking every nth bid instead could make a cycle look like rest."""
+    stretches = np.array_split(np.arange(len(bids)), STRETCHES)
+    extremes = [at[pick(bids[at])] for at in stretches for pick in (np.argmin, np.argmax)]
+    return np.union1d(extremes, [0, len(bids) - 1])

@@ -1,0 +1,124 @@
+"""The report of a study: the answer first, then the figures that its result has something to show for."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from altair.utils.schemapi import debug_mode
+
+from abm.report import figures
+from abm.report.charts.bounds import bounds_table
+from abm.report.charts.limits import limits_table, unlearned_table
+from abm.report.charts.settings import LeftOut, NoFigure, settings_of, short
+from abm.report.charts.sweeps import MEASURES, swept_keys
+from abm.report.html import Listing, Note, Part, Section, write_page
+from abm.study.answers import answer
+from abm.study.result import Result
+from abm.study.scenario_file import scenario_toml
+
+type Maker = Callable[[Result], Part]
+
+QUESTIONS = {
+    "run": "Do the bids hold while the engine explores?",
+    "compare": "What does better information change?",
+    "sweep": "How does the answer vary?",
+}
+SHORT_TABLE = 16  # a longer table of points goes after the figures
+
+
+def write_report(result: Result, path: str | Path) -> Path:
+    """Write one HTML file that opens offline."""
+    found = answer(result.summary)
+    table = found.table.map(lambda text: short(text, 120))
+    leads = len(table) <= SHORT_TABLE or result.summary["command"] != "sweep"
+    sections = [Section("", [*[table] * leads, *map(Note, found.notes)])]
+    with debug_mode(False):  # Altair would check each part of each chart against its schema; the tests do
+        sections += _topics(result)
+    if not leads:
+        sections.append(Section("Every point", [table]))
+    sections.append(Section("Scenario", _provenance(result)))
+    return write_page(path, QUESTIONS[result.summary["command"]], found.sentence, sections)
+
+
+def _topics(result: Result) -> Iterator[Section]:
+    many = any(setting.figures["keywords"] > 1 for setting in settings_of(result))
+    said: set[str] = set()
+    for heading, introduction, makers in (
+        ("The sweep", "", _sweep_figures(result)),
+        ("Stability", "", [*[figures.verdicts] * (many or bool(result.varied)), figures.bid_trajectories]),
+        (
+            "Intensity",
+            "Intensity multiplies the planned exploration: 0 is none, and 1 is the plan as it stands. A safe limit is "
+            "a guarantee for informed advertisers only, and bids often hold beyond it.",
+            [figures.stability_by_intensity, figures.gain_by_intensity],
+        ),
+        ("Gains", "", _gain_figures(result, many)),
+        (
+            "Limits",
+            "The safe rate stops where the first advertiser would be tempted to move. Where it is 0, those swaps "
+            "never happen.",
+            [limits_table, *[figures.limiting_moves] * many],
+        ),
+        ("Learning", "", [figures.learning_curves, figures.ctr_estimates_by_phase, figures.ctr_estimates]),
+        (
+            "Never learned",
+            "An ad that is never shown in a slot teaches the engine nothing about its CTR there. The table names the "
+            "first such ads, and the estimates table marks them all.",
+            [figures.unlearned_cells, unlearned_table],
+        ),
+        (
+            "Revenue",
+            "",
+            [
+                figures.regret,
+                figures.revenue,
+                figures.revenue_by_epoch,
+                figures.revenue_by_phase,
+                figures.welfare_by_phase,
+            ],
+        ),
+        (
+            "Theorems",
+            "The bounds of Langford, Li, Vorobeychik and Wortman, corrected where the printed form fails. Each counts "
+            "only where its premises hold. Those on CTR error hold with 95% confidence, so a few may be exceeded.",
+            [bounds_table, figures.bounds],
+        ),
+    ):
+        parts: list[Part] = []
+        for make in makers:
+            try:
+                parts.append(make(result))
+            except LeftOut as reason:
+                if str(reason) not in said:
+                    said.add(str(reason))
+                    parts.append(Note(str(reason)))
+            except NoFigure:
+                continue
+        if parts:
+            yield Section(heading, [*[introduction] * bool(introduction), *parts])
+
+
+def _sweep_figures(result: Result) -> list[Maker]:
+    keys = swept_keys(result)
+    if len(keys) != 2:
+        return [partial(figures.sweep_lines, figure=name) for name in MEASURES]
+    return [*(partial(figures.heat_map, figure=name) for name in MEASURES), figures.sweep_lines]
+
+
+def _gain_figures(result: Result, many: bool) -> list[Maker]:
+    gains = [
+        setting.figures.get(name)
+        for setting in settings_of(result)
+        for name in ("mean_gain", "mean_gain_without_exploration")
+    ]
+    if 0 in gains and not any(gains):
+        return [lambda _: "At epoch 0 no advertiser could gain by changing its bid, by its own beliefs."]
+    return [figures.gain_by_information, *[figures.gain_distribution] * many, figures.deviators]
+
+
+def _provenance(result: Result) -> list[Part]:
+    versions = ", ".join(f"{name} {number}" for name, number in result.summary["versions"].items())
+    return [
+        f"Money is in the unit of the advertisers' values. The results were made with {versions}.",
+        Listing("Every key of the scenario", short(scenario_toml(result.scenario), 20_000)),
+    ]
