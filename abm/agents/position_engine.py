@@ -13,7 +13,7 @@ from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import PositionAuction, all_ads
 from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity, explore
-from abm.exploration.inference import infer_values
+from abm.exploration.inference import infer_values, unexplored_copy
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import safe_intensity
 from abm.exploration.optimal import check_size
@@ -59,7 +59,8 @@ class PositionEngine(SearchEngine):
     def plan(self, values: Floats | None, fees: Floats) -> None:
         settings = self.settings.exploration
         self._policy = self._policy or find_class("exploration.policy", settings.policy, POLICIES, Policy)()  # type: ignore[type-abstract]
-        self.proposal = self.propose(self._policy, self.situation(values, fees))
+        situation = self.situation(values, fees)
+        self.proposal = self.vetted(self._policy.propose(situation), situation)
         self.intensity = np.minimum(settings.intensity, self.proposal.plan.max_intensity)
         self._adopt(self.proposal.plan.scaled(self.intensity))
         if self.settings.sampling == "pages":
@@ -69,17 +70,15 @@ class PositionEngine(SearchEngine):
         """What a policy is told, about the bids as seated. Without `values` it gets what the bids reveal."""
         settings = self.settings.exploration
         permitted = fees if settings.permitted_gain == "fee" else settings.permitted_gain
-        auction = PositionAuction(self.auction.book, self.auction.estimates, self.auction.pricing, self.auction.tick)
-        queries = self.settings.epochs * self.settings.queries
+        auction, queries = unexplored_copy(self.auction), self.settings.epochs * self.settings.queries
         told = (*self.ledger.evidence, permitted, settings, queries)
         if values is not None:
             return Situation(self.keywords, auction, (values,), *told)
         inferred = infer_values(auction)
         return Situation(self.keywords, auction, (inferred.low, inferred.high), *told, inferred.fits.all(axis=1))
 
-    def propose(self, policy: Policy, situation: Situation) -> Proposal:
-        """A policy's plan. One that rests on guessed values is not called safe."""
-        proposal = policy.propose(situation)
+    def vetted(self, proposal: Proposal, situation: Situation) -> Proposal:
+        """The proposal with the safety that the engine can vouch for: none, if it rests on guessed values."""
         safe_up_to = proposal.safe_up_to
         if self.settings.engine.values == "typical" and isinstance(proposal.plan, KSwapPlan):
             # Typical rates answer for the distances together, not for each alone.
@@ -110,19 +109,23 @@ class PositionEngine(SearchEngine):
             return self._log.serve(self.served, book, self._prices, ctr, self.traffic_rng)
         return serve_counts(self.served, book, self._prices, ctr, self.settings.queries, self.traffic_rng)
 
-    def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
+    def plan_columns(self) -> Columns:
+        """What can be said of the plan in force without anybody's values."""
         auction, ranks = self.auction, self.auction.book.ranked[:, None, None]
         cells = (np.arange(auction.ads)[:, None] < ranks) & (np.arange(auction.slots) < ranks)
-        columns: Columns = {
+        return {
             "intensity": self.intensity,
             "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - 1e-9),
             "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + 1e-9),
             "least_exposure": self.served.exposure.shown.min(axis=(1, 2), where=cells, initial=1)
             * cells.any(axis=(1, 2)),
         }
+
+    def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
+        columns = self.plan_columns()
         if self.settings.advertisers.measure_gains:
             columns["breaking_intensity"] = breaking_intensity(
-                auction, self.proposal.plan, everyone, fees[everyone.ads]
+                self.auction, self.proposal.plan, everyone, fees[everyone.ads]
             )
         return columns
 
@@ -170,10 +173,10 @@ def _check_planning(settings: Scenario) -> None:
         )
     if exploration.safe_for == "intervals" and exploration.policy == "kswap":
         raise InputError('exploration.safe_for = "intervals" is beyond k-swap. Set exploration.policy = "optimal".')
-    if exploration.safe_for == "intervals" and exploration.policy == "optimal" and engine.pricing == "vcg":
+    if exploration.safe_for == "intervals" and engine.pricing == "vcg":
         raise InputError(
-            'exploration.safe_for = "intervals" needs prices that the plan does not change, and those of '
-            'engine.pricing = "vcg" it does. Use safe_for = "estimates", or another pricing.'
+            'exploration.safe_for = "intervals" needs prices that stay as they are under any plan, unlike those of '
+            'engine.pricing = "vcg". Use safe_for = "estimates", or another pricing.'
         )
     if exploration.policy == "optimal" and settings.market.source == "drawn":
         check_size(settings.market.advertisers, settings.market.slots, exploration.safe_for)

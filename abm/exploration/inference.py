@@ -21,12 +21,16 @@ class InferredValues(NamedTuple):
     overbids: Bools  # whether all such values are under its bid
 
 
-def informed_menu(auction: PositionAuction, values: Floats) -> Menu:
-    """Every ad's menu under the engine's estimates."""
+def unexplored_copy(auction: PositionAuction) -> PositionAuction:
+    """The same bids and estimates, with no plan in force."""
+    return PositionAuction(auction.book, auction.estimates, auction.pricing, auction.tick)
+
+
+def whole_menu(auction: PositionAuction, values: Floats, ctr: Floats) -> Menu:
+    """Every ad's menu under the CTRs [B, N, K]."""
     keywords, ads = all_ads(np.arange(auction.keywords), auction.ads)
     everyone = np.ones(len(ads), dtype=bool)
-    ctr = auction.estimates[keywords, ads]
-    return auction.menu(Enquiry(keywords, ads, values.ravel(), ctr, everyone, ~everyone, whole=True))
+    return auction.menu(Enquiry(keywords, ads, values.ravel(), ctr[keywords, ads], everyone, ~everyone, whole=True))
 
 
 def option_costs(auction: PositionAuction, menu: Menu, criterion: Criterion) -> Floats:
@@ -42,7 +46,7 @@ def option_costs(auction: PositionAuction, menu: Menu, criterion: Criterion) -> 
 def infer_values(auction: PositionAuction, criterion: Criterion = "sne") -> InferredValues:
     """The values under which the bids of an auction that is not exploring are an equilibrium."""
     bids = auction.book.bids.ravel()
-    menu, ctr = informed_menu(auction, bids), auction.estimates.reshape(len(bids), -1)
+    menu, ctr = whole_menu(auction, bids, auction.estimates), auction.estimates.reshape(len(bids), -1)
     # An option's advantage is value × extra clicks − extra cost, so each bounds the value from one side.
     extra_cost = option_costs(auction, menu, criterion) - menu.held_cost[:, None]
     extra_clicks = menu.clicks - menu.held_clicks[:, None]

@@ -1,6 +1,6 @@
 """The optimal plan: the most exploration that tempts nobody, for a given loss of revenue."""
 
-import warnings
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -50,10 +50,8 @@ def optimal_plan(situation: Situation, max_revenue_loss: Floats | float) -> Prop
     plan = PagePlan.stacked(list(map(_pages, problems, solutions)), ads, slots)
     shares = np.array(list(map(_safe_share, problems, plan.exposure.shown - np.eye(ads, slots))))
     if failed := [str(name) for name, found in zip(situation.keywords, solutions, strict=True) if not found]:
-        warnings.warn(
-            f"The solver found no optimal plan for {len(failed)} keywords, such as {failed[0]!r}. "
-            "They are served unexplored.",
-            stacklevel=2,
+        logging.getLogger(__name__).warning(
+            "The solver failed on %d keywords, such as %r. They are served unexplored.", len(failed), failed[0]
         )
     plan = plan.scaled(shares)
     safe_up_to = np.where(plan.probabilities.any(axis=1), 1, np.inf)

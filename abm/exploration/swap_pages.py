@@ -13,9 +13,9 @@ def swap_pages(exposure: Floats, swaps: Swaps) -> tuple[Ranks, Floats]:
     The swaps of one distance form chains, in which neighbours exclude each other. Laid out on that distance's
     share of the queries from its two ends in turn, no neighbours overlap.
     """
-    ranked, used = exposure.shape
-    losers = np.arange(used, ranked)
-    chance = np.maximum(exposure[swaps.lower, swaps.upper], 0) * np.where(swaps.lower < used, 1, len(losers))
+    used = exposure.shape[1]
+    exposure = np.maximum(exposure, 0)
+    chance = np.vstack([exposure[:used], exposure[used:].sum(axis=0)])[swaps.lower, swaps.upper]
     busy = chance + np.append(chance, 0)[swaps.rival]
     pages, probabilities = [], []
     for distance in np.unique(swaps.distance):
@@ -30,7 +30,7 @@ def swap_pages(exposure: Floats, swaps: Swaps) -> tuple[Ranks, Floats]:
                 continue
             page = np.arange(used + 1)
             page[upper[swapped]], page[lower[swapped]] = lower[swapped], upper[swapped]
-            shown = losers if page[used] != used else [used]
-            pages += [np.where(page == used, loser, page)[:used] for loser in shown]
-            probabilities += [width / len(shown)] * len(shown)
+            odds = np.ones(1) if page[used] == used else exposure[used:, page[used]]  # of each loser, if one is shown
+            pages += [np.where(page == used, used + loser, page)[:used] for loser in np.flatnonzero(odds)]
+            probabilities += list(width * odds[odds > 0] / odds.sum())
     return np.array(pages, np.int16).reshape(-1, used), np.array(probabilities)

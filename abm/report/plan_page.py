@@ -1,0 +1,106 @@
+"""The report of `kswap plan`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from abm.errors import InputError
+from abm.report.graphs import draw_graph
+from abm.report.html import Note, Part, Section, write_page
+from abm.report.style import BLUE, HEIGHT, ORANGE, WIDTH, Chart
+from abm.study.plan import Plans
+from abm.study.plan_answer import comparison, keyword_notes, plan_answer, standing
+
+MOST_KEYWORDS = 6
+MOST_ADS = 40  # in one drawing
+_AD_COLUMNS = ["advertiser", "rank", "bid", "price", "value", "value_low", "value_high", "gain", "envy"]
+
+
+def write_plan_report(plans: Plans, path: str | Path) -> Path:
+    """One offline page: the answer, then the first keywords and the first with envy in full."""
+    sentence, table, notes = plan_answer(plans)
+    sections = [Section("The plans side by side", [table, *map(Note, notes)])]
+    keywords = plans.summary["keywords"]
+    envious = [keyword for keyword in keywords[MOST_KEYWORDS:] if keyword["envies"]]
+    if len(keywords) > 1:
+        columns = ["keyword", "is_sne", "is_nash", "safe", "least_exposure", "revenue_loss", "queries_needed"]
+        sections.append(Section("Keywords", [_worded(plans.keywords[columns], "never")]))
+    sections += [_keyword(plans, keyword) for keyword in keywords[:MOST_KEYWORDS] + envious[:MOST_KEYWORDS]]
+    return write_page(path, "kswap plan", sentence, sections)
+
+
+def frontier_figure(plans: Plans, keyword: Any) -> Chart:
+    """Learning speed against revenue loss: the optimal plans, and k-swap up to its safe rates."""
+    optimal = plans.frontier[plans.frontier["keyword"] == keyword]
+    if optimal.empty:
+        raise InputError(f"No frontier was traced for keyword {keyword!r}. Raise `frontiers`.")
+    paper = plans.plans[(plans.plans["keyword"] == keyword) & (plans.plans["plan"] == "paper")]
+    start = paper.assign(least_exposure=0.0, revenue_loss=0.0, queries_needed=float("inf"))
+    points = pd.concat([optimal.assign(plan="Optimal"), pd.concat([start, paper]).assign(plan="k-swap, safe")])
+    points = _worded(points[["plan", "revenue_loss", "least_exposure", "queries_needed"]], "never")
+    chart: Chart = (
+        alt.Chart(points, title="Learning speed against revenue loss", width=WIDTH, height=HEIGHT)
+        .mark_line(point=True)
+        .encode(
+            alt.X("revenue_loss:Q", title="Revenue given up", axis=alt.Axis(format=".1~%")),
+            alt.Y("least_exposure:Q", title="Impressions a query, least shown cell"),
+            alt.Color("plan:N", title=None, scale=alt.Scale(domain=["Optimal", "k-swap, safe"], range=[BLUE, ORANGE])),
+            tooltip=["plan:N", alt.Tooltip("revenue_loss:Q", format=".2%"), "queries_needed:N"],
+        )
+    )
+    return chart
+
+
+def exposure_figure(plans: Plans, keyword: Any) -> Chart:
+    """How often each ad is shown in each slot, under the paper's plan and the optimal one."""
+    cells = plans.cells[(plans.cells["keyword"] == keyword) & (plans.cells["rank"] <= MOST_ADS)]
+    names = {"paper_exposure": "k-swap at its safe rates", "optimal_exposure": "Optimal"}
+    cells = cells.assign(ad=cells["rank"].astype(str) + ": ad " + cells["advertiser"].astype(str))
+    long = cells.rename(columns=names).melt(
+        ["ad", "rank", "slot"], [label for name, label in names.items() if name in cells], "plan", "chance"
+    )
+    grid = alt.Chart().encode(
+        alt.X("slot:O", title="Slot", axis=alt.Axis(labelAngle=0)),
+        alt.Y("ad:N", title="Rank", sort=alt.EncodingSortField("rank", op="min")),
+    )
+    shade = alt.Color("chance:Q", scale=alt.Scale(type="log", range=["#f2f8fc", "#6fb6e0"]), legend=None)
+    labels = grid.transform_calculate(text="datum.chance > 0 ? format(datum.chance, '.2~g') : 'never'")
+    layers = (
+        grid.transform_filter("datum.chance > 0").mark_rect().encode(shade),
+        labels.mark_text(fontSize=10).encode(text="text:N"),
+    )
+    return (
+        alt.layer(*layers, data=long.dropna())
+        .properties(width=alt.Step(54), height=alt.Step(20))
+        .facet(column=alt.Column("plan:N", title=None, sort=list(names.values())))
+        .properties(title="The chance of each ad in each slot")
+    )
+
+
+def _keyword(plans: Plans, summary: Mapping[str, Any]) -> Section:
+    name = summary["keyword"]
+    parts: list[Part] = []
+    if len(plans.keywords) > 1:
+        parts += [standing(summary), comparison(plans, plans.plans[plans.plans["keyword"] == name])]
+        parts += keyword_notes(summary)
+    ads = plans.advertisers[plans.advertisers["keyword"] == name]
+    parts.append(_worded(ads[_AD_COLUMNS].dropna(axis="columns", how="all"), "no limit"))
+    if summary["envies"]:
+        graph = plans.envy_graph(name)
+        if len(graph) > MOST_ADS:
+            graph.remove_nodes_from([node for node in graph if not graph.degree(node)])
+        title = "Who wants whose slot" + f" (the first {MOST_ADS} ads)" * (len(graph) > MOST_ADS)
+        graph.remove_nodes_from(list(graph)[MOST_ADS:])
+        parts.append(draw_graph(graph, title))
+    if summary["ranking"]:
+        parts.append(exposure_figure(plans, name))
+    if (plans.frontier["keyword"] == name).any():
+        parts.append(frontier_figure(plans, name))
+    return Section(f"Keyword {name}", parts)
+
+
+def _worded(table: pd.DataFrame, infinite: str) -> pd.DataFrame:
+    return table.replace(float("inf"), infinite)

@@ -1,0 +1,44 @@
+"""Any plan as a table of pages with probabilities, for a serving system to load."""
+
+import numpy as np
+
+from abm.agents.engine import Columns
+from abm.auction.book import Book
+from abm.exploration.kswap import KSwapPlan, list_swaps
+from abm.exploration.pages import PagePlan
+from abm.exploration.plan import Plan
+from abm.exploration.swap_pages import swap_pages
+from abm.exploration.uniform import UniformPlan
+
+
+def page_rows(plan: Plan, book: Book) -> Columns:
+    """A row a page, the unexplored one first. `slot_1` onward hold ads, or -1 where a slot stays empty."""
+    ranks, chances = (np.roll(table, 1, axis=1) for table in _as_pages(plan).with_unexplored)
+    keyword, page = served = np.nonzero(chances)
+    ranks = ranks[served]
+    ads = np.where(ranks < book.ranked[keyword, None], book.order[keyword[:, None], ranks], -1)
+    return {
+        "keyword": keyword,
+        "page": (chances > 0).cumsum(axis=1)[served],
+        "probability": chances[served],
+        "free": (page > 0) & isinstance(plan, UniformPlan),
+        **{f"slot_{slot}": column for slot, column in enumerate(ads.T, start=1)},
+    }
+
+
+def _as_pages(plan: Plan) -> PagePlan:
+    if isinstance(plan, PagePlan):
+        return plan
+    shown = plan.exposure.shown
+    _, ads, slots = shown.shape
+    if isinstance(plan, KSwapPlan):
+        swaps = list_swaps(plan.distances, ads, min(ads, slots))
+        return PagePlan.stacked([swap_pages(table[:, :ads], swaps) for table in shown], ads, slots)
+    if isinstance(plan, UniformPlan):  # the rotations of the ranking show every rank in every slot equally
+        turns = [np.arange(ranked, dtype=np.int16) for ranked in plan.ranked]
+        rotations = [
+            ((turn[:, None] + turn[:slots]) % max(len(turn), 1), np.full(len(turn), rate) / len(turn))
+            for turn, rate in zip(turns, plan.rate, strict=True)
+        ]
+        return PagePlan.stacked(rotations, ads, slots)
+    return PagePlan.from_exposure(shown)

@@ -1,0 +1,66 @@
+"""A block's plan as JSON: one object a keyword."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Floats, Ints
+
+type Record = dict[str, Any]
+
+_IN_INPUT_ORDER = {"advertisers": "advertiser", "bids": "bid", "prices": "price"} | {
+    name: name for name in ("gain", "envy", "true_gain", "gain_without_exploration", "envy_without_exploration")
+}
+
+
+def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], exposure: Floats) -> list[Record]:
+    """`owners` gives each row's keyword as an index. Rows are sorted by it."""
+
+    def rows(name: str, kept: "pd.Series[bool] | None" = None) -> list[list[Record]]:
+        chosen = np.ones(len(owners[name]), dtype=bool) if kept is None else kept.to_numpy()
+        table = tables[name][chosen].drop(columns="keyword")
+        columns = [table[column].tolist() for column in table]
+        records = [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+        edges = owners[name][chosen].searchsorted(np.arange(len(exposure) + 1))
+        return [records[start:stop] for start, stop in pairwise(edges)]
+
+    unseen = rows("cells", tables["cells"]["exposure"] == 0)
+    parts = (tables["keywords"]["keyword"], *map(rows, ("keywords", "advertisers", "plans", "limits", "envy")))
+    summaries = []
+    for name, [own], ads, plans, limits, envy, cells, shown in zip(*parts, unseen, exposure, strict=True):
+        ranked = sorted((ad for ad in ads if ad["rank"] is not pd.NA), key=lambda ad: ad["rank"])
+        paper = [limit for limit in limits if limit["plan"] == "paper"]
+        summaries.append(
+            {
+                "keyword": name,
+                "ranking": [ad["advertiser"] for ad in ranked],
+                **_worded(own),
+                "safe_rates": {str(limit["distance"]): limit["safe_rate"] for limit in paper},
+                "safe_rate_limits": {str(limit["distance"]): _cause(limit) for limit in paper},
+                "exposure": shown[: len(ads)].tolist(),
+                **{key: [ad[column] for ad in ads] for key, column in _IN_INPUT_ORDER.items()},
+                "value_intervals": [[ad["value_low"], ad["value_high"]] for ad in ads],
+                "value_intervals_with_overbids": [[ad["value_low_with_overbids"], ad["value_high"]] for ad in ads],
+                "fits_sne": [ad["fits_sne"] for ad in ads],
+                "envies": envy,
+                "never_learned": [{"advertiser": cell["advertiser"], "slot": cell["slot"]} for cell in cells],
+                "plans": {plan["plan"]: _plan(plan, limits) for plan in plans},
+            }
+        )
+    return summaries
+
+
+def _plan(plan: Record, limits: list[Record]) -> Record:
+    causes = [_cause(limit) for limit in limits if limit["plan"] == plan["plan"]]
+    return {key: value for key, value in _worded(plan).items() if key != "plan"} | {"limits": causes}
+
+
+def _cause(limit: Record) -> Record:
+    keys = ("cause", "advertiser", "from_rank", "to_rank") if limit["cause"] == "move" else ("cause",)
+    return {key: limit[key] for key in keys}
+
+
+def _worded(record: Record) -> Record:
+    return record | {"queries_needed": "never" if np.isinf(queries := record["queries_needed"]) else int(queries)}

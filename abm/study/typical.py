@@ -1,0 +1,54 @@
+"""The paper's advice for practice: one set of rates for all keywords, safe for a chosen share of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from abm.exploration.kswap import KSwapPlan
+from abm.exploration.kswap_policy import kswap_shape
+from abm.exploration.moves import Moves, safe_intensity
+from abm.exploration.plan import headroom
+from abm.exploration.safe_rates import safe_rates
+from abm.scenario.scenario import Scenario
+from abm.study.markets import Markets
+from abm.study.plan_opening import open_block
+
+
+def with_typical_rates(scenario: Scenario, markets: Markets) -> Scenario:
+    """The scenario with a rate for each distance. Rates that it gives as numbers already stay as they are.
+
+    The rates keep the proportions of each distance's median safe rate, among those above 0. Their size is the
+    largest at which the share `engine.typical_share` of keywords is safe, with all distances together.
+    """
+    settings = scenario.exploration
+    if settings.policy != "kswap" or settings.rate != "safe":
+        return scenario
+    widest = max(max(min(slots, ads - 1), 1) for _, ads, slots in markets.shapes)
+    distances = settings.distances or list(range(1, 2 if isinstance(settings.alpha, str) else widest + 1))
+    fixed = {"exploration.distances": distances}
+    idle = scenario.changed(fixed | {"exploration.policy": "none", "advertisers.measure_gains": False})
+
+    own_rates, ceilings = [], []
+    for shape, guarded in _blocks(idle, markets):
+        own_rates.append(safe_rates(shape, guarded).safe_rate.reshape(shape.rates.shape))
+        ceilings.append(headroom(shape.busiest).min(axis=0))
+    medians = np.array([np.median(own[own > 0]) if own.any() else 0 for own in np.concatenate(own_rates).T])
+    # As far as those proportions go before a probability passes 1 on some keyword.
+    ceiling = np.min(ceilings, axis=0).clip(max=1)
+    fullest = medians / max((medians / ceiling).max(), 1e-300)
+
+    room = [
+        safe_intensity(guarded, replace(shape, rates=shape.rates * fullest).exposure.shown)
+        for shape, guarded in _blocks(idle, markets)
+    ]
+    falling = -np.sort(-np.concatenate(room))
+    size = min(falling[max(int(np.ceil(scenario.engine.typical_share * len(falling) - 1e-9)) - 1, 0)], 1)
+    return scenario.changed(fixed | {"exploration.rate": np.minimum(size * fullest, ceiling).tolist()})
+
+
+def _blocks(scenario: Scenario, markets: Markets) -> Iterator[tuple[KSwapPlan, list[Moves]]]:
+    """Each block's k-swap with every rate at 1, and the moves that it must guard against."""
+    for block in markets.blocks(scenario):
+        situation = open_block(scenario, block).situation
+        yield kswap_shape(situation), situation.moves(every_rank=scenario.exploration.loser_weights is not None)
