@@ -86,6 +86,7 @@ class BanditEngine(SearchEngine):
     def publish(self) -> None:
         """The next phase's pre-estimates rest on all games so far, whatever a single game estimates by."""
         self.ledger.publish("pooled")
+        self._forecaster.release()
 
     def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
         if self.settings.advertisers.measure_gains:

@@ -52,6 +52,12 @@ class Forecaster:
         ]  # fmt: skip
         return rows[open_], np.reshape(found, (-1, len(Deviation._fields))), certain[open_]
 
+    def release(self) -> None:
+        """Free the games now. A model is full of cycles, so it can outlive its run by many blocks."""
+        self._kept.clear()
+        self._simulation.cache_clear()
+        self._deviation.cache_clear()
+
     def _simulate(
         self, keyword: int, ad: int, value: float, bids: bytes, beliefs: bytes | None, truth_is_best: bool
     ) -> Deviation:

@@ -94,10 +94,10 @@ def check_cost(settings: Scenario, keywords: int, ads: int, slots: int) -> None:
         sweeps = settings.phases * (1 + 2 * epochs)
         simulating = sweeps * keywords * ads * games * _simulation_seconds(rule, ads, slots)
         cures.insert(0, 'advertisers.strategy = "truthful" with advertisers.measure_gains = false')
-    if (minutes := (playing + simulating) / 60) > settings.engine.max_minutes:
+    if (playing + simulating) / 60 > settings.engine.max_minutes:
         raise InputError(
-            f"engine.mechanism = {settings.engine.mechanism!r} would take about {minutes:,.1f} minutes on one "
-            f"core: {playing / 60:,.1f} to play the games and {simulating / 60:,.1f} to simulate other bids. "
+            f"engine.mechanism = {settings.engine.mechanism!r} would take about {_minutes(playing + simulating)} "
+            f"minutes on one core: {_minutes(playing)} to play the games and {_minutes(simulating)} to simulate bids. "
             f"Use {', '.join(cures)}, or raise engine.max_minutes from {settings.engine.max_minutes:g}."
         )
 
@@ -125,6 +125,10 @@ def _simulation_seconds(rule: BanditRule, ads: int, slots: int) -> float:
     if isinstance(rule, PerCell):
         return 1e-9 * (500 + 10 * ads * slots**3)
     return 1e-9 * (200 + 15 * ads + 20 * slots)
+
+
+def _minutes(seconds: float) -> str:
+    return f"{float(f'{seconds / 60:.2g}'):,.15g}"
 
 
 def _as_set(names: str | list[str]) -> set[str]:

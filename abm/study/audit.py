@@ -25,17 +25,14 @@ MAX_BIDS = 100
 # What each row of the paper's Table 1 asks of the allocation rule; the last is the corrected condition.
 SETTINGS = {
     "Unrestricted CTRs (Theorem 1, sufficient)": (
-        "non_degenerate",
         "strongly_pointwise_monotone",
         "type_I_separated",
     ),
     "Click precedence (Proposition 1, only necessary)": (
-        "non_degenerate",
         "weakly_pointwise_monotone",
         "type_I_separated",
     ),
     "Pre-estimates or separable CTRs (Theorems 2 and 3, sufficient)": (
-        "non_degenerate",
         "fair",
         "weakly_pointwise_monotone",
         "type_II_separated",
@@ -69,7 +66,7 @@ def audit(
     estimator: Estimator = "paper",
     search: int | None = None,
     seed: int = 1,
-    progress: Callable[[Iterable[Trial], int], Iterable[Trial]] = lambda trials, _: trials,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
     """Check a built-in rule, a function, or one named `module:function`, for all `bids` and all clicks.
 
@@ -88,6 +85,8 @@ def audit(
     if estimator not in (estimators := get_args(Estimator.__value__)):
         raise InputError(f"There is no estimator {estimator!r}. {suggestion(estimator, estimators)}")
     grid = _grid(bids)
+    if estimator != "paper" and name != "explore_first":
+        raise InputError(f"The estimator is a choice of explore_first alone, not of {name}. Leave it out.")
     if own:
         function = import_named(rule) if isinstance(rule, str) else rule
         played = own_rule(cast(PageFunction, function), name, ads, factors, rounds)
@@ -96,13 +95,13 @@ def audit(
 
     if search is None:
         check_enumerable(played, grid, own)
-        trials = progress(every_trial(played, grid), ads * len(grid) ** (ads - 1))
+        trials, total = every_trial(played, grid), ads * len(grid) ** (ads - 1)
     else:
         _check_count("search", search, 1, 10**9)
         _check_count("seed", seed, 0, 2**63)
         check_searchable(played, grid, own, search)
-        trials = progress(random_trials(played, grid, search, np.random.default_rng(seed)), search)
-    witnesses, influences, games = _examine(played, trials)
+        trials, total = random_trials(played, grid, search, np.random.default_rng(seed)), search
+    witnesses, influences, games = _examine(played, trials, lambda done: progress(done, total))
     size = {"rule": name, "ads": ads, "slots": len(factors), "rounds": rounds, "bids": grid.tolist()}
     size |= {"slot_factors": factors.tolist(), "estimator": estimator if name == "explore_first" else None}
     method = {"method": "exhaustive" if search is None else "random search", "games": games}
@@ -110,7 +109,7 @@ def audit(
 
 
 def _examine(
-    rule: Rule, trials: Iterable[Trial]
+    rule: Rule, trials: Iterable[Trial], progress: Callable[[int], None]
 ) -> tuple[dict[str, Witness | None], set[tuple[int, ...]], int]:
     """A witness or None for each property; each (round, ad, slot, moved ad, round moved); the games tried."""
     witnesses: dict[str, Witness | None] = dict.fromkeys(CHECKS)
@@ -118,7 +117,7 @@ def _examine(
         del witnesses["default_payment_normalised"]
     influences: set[tuple[int, ...]] = set()
     games = 0
-    for trial in trials:
+    for done, trial in enumerate(trials, 1):
         witnesses = {name: witness or CHECKS[name](trial) for name, witness in witnesses.items()}
         games += len(trial.grid) * len(trial.realisations)
         moved_in = trial.moves[0]
@@ -127,6 +126,7 @@ def _examine(
         codes = np.unique(np.ravel_multi_index((t, trial.pages[cells], slot, moved_in[cells]), shape))
         found = np.transpose(np.unravel_index(codes, shape)).tolist()
         influences |= {(*click, trial.ad, moved) for *click, moved in found}
+        progress(done)
     return witnesses, influences, games
 
 
@@ -153,7 +153,7 @@ def _results(
     lacking = {setting: [name for name in needs if name in described] for setting, needs in SETTINGS.items()}
     settings = {setting: {"met": not lacks, "lacks": lacks} for setting, lacks in lacking.items()}
     rows = [
-        (name, told["ad"], game["bids"][told["ad"] - 1], game["bids"], t, slot, shown, clicked)
+        (name, told["ad"], game["bids"][told["ad"] - 1], str(game["bids"]), t, slot, shown, clicked)
         for name, told in described.items()
         for game in told["games"]
         for t, page in enumerate(game["pages"], 1)
@@ -171,8 +171,7 @@ def _results(
             columns=["setting", "met", "lacks"],
         ),
         influence,
-        summary
-        | {"properties": properties, "settings": settings, "influence": [*map(list, influence.edges)]},
+        summary | {"properties": properties, "settings": settings, "influence": [*map(list, influence.edges)]},
     )
 
 
@@ -183,8 +182,7 @@ def _describe(rule: Rule, witness: Witness) -> dict[str, Any]:
         "reason": witness.reason,
         "ad": witness.ad + 1,
         "clicks": [
-            {"round": t, "ad": ad, "slot": slot}
-            for t, ad, slot in (np.argwhere(witness.realisation) + 1).tolist()
+            {"round": t, "ad": ad, "slot": slot} for t, ad, slot in (np.argwhere(witness.realisation) + 1).tolist()
         ],
         "games": [
             {"bids": bids, "pages": [[None if ad == EMPTY else ad + 1 for ad in page] for page in game]}
@@ -209,9 +207,7 @@ def _slot_factors(slots: int | None, given: Sequence[float] | None) -> Floats:
 def _grid(bids: Sequence[float]) -> Floats:
     grid = np.unique(np.array(bids, np.float64))
     if not 2 <= len(grid) <= MAX_BIDS or not np.all((grid >= 1 / MAX_MONEY) & (grid <= MAX_MONEY)):
-        raise InputError(
-            f"The bids {list(bids)} cannot be compared. Give 2 to {MAX_BIDS} different bids above 0."
-        )
+        raise InputError(f"The bids {list(bids)} cannot be compared. Give 2 to {MAX_BIDS} different bids above 0.")
     return grid
 
 

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pytest import approx
 
+import abm
 from abm.agents import bandit_forecast
 from abm.agents.bandit_engine import BanditEngine
 from abm.bandits.explore_first import ExploreFirst
@@ -167,3 +170,18 @@ def test_unmeasured_gains_change_no_bid():
 def test_refusals(keys, message):
     with pytest.raises(InputError, match=message):
         BanditEngine.check(Scenario.from_keys({"engine": {"mechanism": "explore_first"}}, keys))
+
+
+def test_the_reference_experiment():
+    summary = abm.run(Path(__file__).parents[2] / "scenarios/bandit_regret.toml", workers=1).summary
+    assert summary["regret"] / 1_000 ** (2 / 3) == approx(0.2781, abs=0.006)
+    assert summary["revenue"] < summary["vcg_revenue"]
+
+
+def test_compare_shows_who_shades():
+    keys = {"engine.mechanism": "explore_first", "engine.payment": "estimate", "engine.simulated_games": 2_000}
+    keys |= {"queries": 1_000, "epochs": 2} | {f"market.{key}": value for key, value in DRAWN.items()}
+    result = abm.compare(overrides=keys, workers=1)
+    levels = result.summary["levels"]
+    assert levels["informed"]["stable_share"] == 1 > levels["omniscient"]["stable_share"]
+    assert result.table("deviations").groupby("information")["measured_gain"].mean()["omniscient"] > 0

@@ -44,9 +44,7 @@ def test_verdict_table(rule):
     assert summary["method"] == "exhaustive"
     assert summary["properties"].get("default_payment_normalised", {"holds": True})["holds"]
     failed = {name for name, verdict in summary["properties"].items() if "witness" in verdict}
-    assert (
-        failed == set(result.properties.query("not holds")["property"]) == set(result.witnesses["property"])
-    )
+    assert failed == set(result.properties.query("not holds")["property"]) == set(result.witnesses["property"])
 
 
 @pytest.mark.parametrize("rule", ["explore_first", "greedy", "ucb"])
@@ -58,7 +56,7 @@ def test_a_witness_shows_what_it_claims(rule):
 
 def test_settings_met():
     assert audited("partitioned").settings["met"].tolist() == [True, True, False, True]
-    assert audited("explore_first").settings["met"].tolist() == [False, False, False, True]
+    assert audited("explore_first").settings["met"].tolist() == [False, True, False, True]
     assert not audited("ucb").settings["met"].any()
 
 
@@ -75,9 +73,7 @@ def test_a_three_way_tie_is_degenerate_and_a_two_way_tie_is_not():
 
 
 def test_theorem_2s_payment_is_not_normalised():
-    verdict = audit("explore_first", rounds=4, bids=[1, 2]).summary["properties"][
-        "theorem_2_payment_normalised"
-    ]
+    verdict = audit("explore_first", rounds=4, bids=[1, 2]).summary["properties"]["theorem_2_payment_normalised"]
     assert not verdict["holds"]
 
 

@@ -1,0 +1,133 @@
+"""`kswap audit`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Argument, Option
+
+from abm.cli.options import Format, FormatOption, JsonOption, OutOption
+from abm.cli.progress import progress_bar
+from abm.cli.terminal import print_json, print_table, say, tell
+from abm.errors import InputError
+
+if TYPE_CHECKING:
+    from abm.bandits.estimators import Estimator
+    from abm.study.audit import Audit
+
+RULES = "explore_first, partitioned, retain_on_click, greedy, ucb, or your own as module:function."
+GRAPH = "influence.svg"
+
+
+def audit(
+    rule: Annotated[str, Argument(metavar="RULE", help=RULES)],
+    ads: Annotated[int | None, Option(metavar="N", help="Default: one more than slots, or two a slot.")] = None,
+    slots: Annotated[int | None, Option(metavar="N", help="Default: 2.")] = None,
+    rounds: Annotated[int | None, Option(metavar="N", help="Default: 3, and 2 for retain_on_click.")] = None,
+    bids: Annotated[str | None, Option(metavar="A,B", help="The bids to try. Default: 1,2,3,5,9.")] = None,
+    slot_factors: Annotated[
+        str | None, Option(metavar="A,B", help="One a slot. Default: 1, halving down the page.")
+    ] = None,
+    estimator: Annotated[
+        str, Option(metavar="NAME", help="For explore_first: paper, pooled, per_cell or per_cell_raw.")
+    ] = "paper",
+    search: Annotated[int | None, Option(metavar="N", help="Try N random trials in place of all.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="For --search.")] = 1,
+    out: OutOption = None,
+    as_json: JsonOption = False,
+    file_format: FormatOption = Format.parquet,
+) -> None:
+    """Is this allocation rule truthful?"""
+    from abm.cli.compiling import compile_notice
+    from abm.study.audit import BIDS
+    from abm.study.audit import audit as audit_rule
+    from abm.study.storage.places import new_folder
+
+    folder = out or new_folder("audit")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"--out {folder} is in use. Name a new or empty folder.")
+    # What a user's rule prints is no part of the answer.
+    with redirect_stdout(sys.stderr), compile_notice(), progress_bar("Auditing") as progress:
+        result = audit_rule(
+            rule, ads=ads, slots=slots, rounds=rounds, bids=_numbers("--bids", bids) or BIDS,
+            slot_factors=_numbers("--slot-factors", slot_factors), estimator=cast("Estimator", estimator),
+            search=search, seed=seed, progress=progress,
+        )  # fmt: skip
+    if as_json:
+        print_json(result.summary)
+    else:
+        _print_verdicts(result)
+    _save(result, folder, file_format)
+    tell(f"The results are in {folder}. The influence graph is {folder / GRAPH}")
+
+
+def _numbers(option: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} {text!r} should be numbers with commas between, as 1,0.5.") from None
+
+
+def _print_verdicts(result: "Audit") -> None:
+    summary, holds = result.summary, result.properties["holds"]
+    searched = summary["method"] != "exhaustive"
+    size = (
+        f"k = {summary['ads']}, m = {summary['slots']}, T = {summary['rounds']}, bids {_listed(summary['bids'])}, "
+        f"slot factors {_listed(summary['slot_factors'])}"
+    ) + (f", estimator {summary['estimator']}" if summary["estimator"] else "")
+    method = "a random search of" if searched else "an exhaustive enumeration of"
+    say(
+        f"{summary['rule']} fails {(~holds).sum()} of {len(holds)} properties, in {method} "
+        f"{summary['games']:,} games ({size}).",
+        "bold",
+    )
+    verdicts = holds.map({True: "no failure found" if searched else "yes", False: "no"})
+    print_table(verdicts.set_axis(result.properties["property"]).rename_axis("Property").reset_index(name="Holds"))
+    say("A random search can miss a failure." if searched else "A yes holds for these bids and this size only.")
+
+    say("\nThe paper's settings", "bold")
+    for setting, verdict in summary["settings"].items():
+        met = "no failure found" if searched else "met"
+        say(f"{setting}: {met if verdict['met'] else 'not met; it fails ' + ', '.join(verdict['lacks'])}.")
+
+    if not holds.all():
+        say("\nWitnesses. A page lists its ads from the top slot down, and * marks a click.", "bold")
+    for name, verdict in summary["properties"].items():
+        if witness := verdict.get("witness"):
+            say(f"{name}: {witness['reason']}")
+            for game in witness["games"]:
+                say(f"    bids {_listed(game['bids'])}:  {_pages(game['pages'], witness['clicks'])}")
+
+
+def _listed(numbers: list[float]) -> str:
+    return f"({', '.join(f'{number:g}' for number in numbers)})"
+
+
+def _pages(pages: list[list[int | None]], clicks: list[dict[str, Any]]) -> str:
+    def cell(t: int, slot: int, ad: int | None) -> str:
+        return f"{ad or '-'}" + "*" * ({"round": t, "ad": ad, "slot": slot} in clicks)
+
+    rounds = ([cell(t, slot, ad) for slot, ad in enumerate(page, 1)] for t, page in enumerate(pages, 1))
+    return " ".join(f"[{' '.join(cells)}]" for cells in rounds)
+
+
+def _save(result: "Audit", folder: Path, file_format: Format) -> None:
+    import networkx as nx
+
+    from abm.report.graphs import draw_graph
+    from abm.report.saving import save_figure
+    from abm.study.csv_export import write_csv
+    from abm.study.strict_json import json_text
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("properties", "witnesses", "settings"):
+        table, path = getattr(result, name), folder / f"{name}.{file_format}"
+        if file_format is Format.csv:
+            write_csv(table, path)
+        else:
+            table.to_parquet(path, index=False)
+    nx.write_graphml(result.influence, folder / "influence.graphml")
+    title = f"{result.summary['rule']}: which click can move which ad, and from which round"
+    save_figure(draw_graph(result.influence, title), folder / GRAPH)
+    (folder / "summary.json").write_text(json_text(result.summary), encoding="utf-8")
