@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from abm.arrays import Bools, Floats
+from abm.arrays import Bools, Floats, Ints
 from abm.learning.estimator import pooled_slot_factors, shrunk_estimates
 from abm.learning.intervals import wilson_interval
 from abm.learning.theorem_estimators import theorem_3, theorem_8, theorem_10_corrected, usable
@@ -22,12 +22,19 @@ ESTIMATORS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
 
 
 class Ledger:
-    """Counts by ad and slot, [B, N, K]. Estimates that came without counts weigh as `history` impressions."""
+    """Counts by ad and slot, [B, N, K]. Estimates that came without counts weigh as `history` impressions.
+
+    With contexts, an impression is evidence in proportion to its context's effect. Ads rank high in the
+    contexts that suit them, so clicks over plain impressions would overstate the base CTRs of high slots.
+    """
 
     def __init__(self, market: Market, history: int) -> None:
         self.estimates = market.estimates.copy()
         self.impressions = np.zeros(market.shape, dtype=np.int64)  # this run's
         self.clicks = np.zeros(market.shape, dtype=np.int64)
+        probabilities, effects = market.context_probabilities, market.context_effects
+        self.contexts = None if probabilities is None or effects is None else (probabilities, effects)
+        self.weighted_impressions = np.zeros(market.shape)  # this run's; kept only with contexts
         self._earlier_impressions = np.full(market.shape, float(history))
         counted = market.history_clicks
         self._earlier_clicks = history * market.estimates if counted is None else counted.astype(float)
@@ -43,22 +50,31 @@ class Ledger:
         self._earlier_are_real[ads] = False
 
     @property
+    def _counted(self) -> Floats | Ints:
+        return self.impressions if self.contexts is None else self.weighted_impressions
+
+    @property
     def evidence(self) -> tuple[Floats, Floats]:
         """The impressions and clicks that estimates rest on."""
-        return self._earlier_impressions + self.impressions, self._earlier_clicks + self.clicks
+        return self._earlier_impressions + self._counted, self._earlier_clicks + self.clicks
 
     @property
     def observations(self) -> tuple[Floats, Floats]:
         """The part of the evidence that was really counted."""
         real = self._earlier_are_real
-        return real * self._earlier_impressions + self.impressions, real * self._earlier_clicks + self.clicks
+        return real * self._earlier_impressions + self._counted, real * self._earlier_clicks + self.clicks
 
     def intervals(self) -> tuple[Floats, Floats]:
-        return wilson_interval(*self.observations)
+        if self.contexts is None:
+            return wilson_interval(*self.observations)
+        # An interval for the mean chance of a click, over the mean effect. Unequal chances only lower the variance.
+        weighted, clicks = self.observations
+        shown = self._earlier_are_real * self._earlier_impressions + self.impressions
+        low, high = wilson_interval(shown, clicks)
+        scale = np.divide(shown, weighted, out=np.ones_like(shown), where=weighted > 0)
+        return np.minimum(low * scale, 1), np.minimum(high * scale, 1)
 
     def publish(self, estimator: str) -> None:
         """Estimate anew. An ad that was never shown keeps its estimates: nothing was learned about it."""
         shown = self.impressions.any(axis=2, keepdims=True)
-        self.estimates = np.where(
-            shown, ESTIMATORS[estimator](*self.evidence, self.estimates), self.estimates
-        )
+        self.estimates = np.where(shown, ESTIMATORS[estimator](*self.evidence, self.estimates), self.estimates)

@@ -6,6 +6,10 @@ from abm.scenario.scenario import Scenario
 
 
 def engine_class(settings: Scenario) -> type[SearchEngine]:
+    if settings.contexts.size:
+        from abm.agents.context_engine import ContextEngine
+
+        return ContextEngine
     if settings.engine.mechanism == "gsp":
         return PositionEngine
     from abm.agents.bandit_engine import BanditEngine

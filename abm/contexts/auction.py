@@ -69,10 +69,11 @@ class ContextAuction:
         changed = self.book.place(contexts.rows(keywords), contexts.repeat(ads), contexts.repeat(bids))
         return changed[:: contexts.size]
 
-    def prices(self) -> Floats:
-        """[B × C, N]: what each ad pays a click now."""
-        everyone = all_ads(np.arange(self.each.keywords), self.each.ads)
-        return self.each.quote(*everyone, self.book.bids.ravel()).held_price.reshape(self.book.bids.shape)
+    def prices(self, keywords: Ints) -> Floats:
+        """[keywords × C, N]: what each ad pays a click now."""
+        rows = self.contexts.rows(keywords)
+        quote = self.each.quote(*all_ads(rows, self.each.ads), self.book.bids[rows].ravel())
+        return quote.held_price.reshape(len(rows), -1)
 
     def menus(self, enquiries: Sequence[Enquiry]) -> list[Menu]:
         """A menu for each enquiry, all about the same ads and with the same options. CTRs are base CTRs."""
@@ -80,6 +81,7 @@ class ContextAuction:
         asked = contexts.rows(keywords), contexts.repeat(ads), contexts.repeat(values)
         quote, probabilities = self.each.quote(*asked), contexts.probabilities[keywords]
         steps = merge(quote.ranges, probabilities, self.bids[keywords, ads])
+        lowest = np.count_nonzero(steps.upper != steps.lower, axis=1)
         effects, menus = contexts.effects[keywords, :, ads], []
         for enquiry in enquiries:
             ctr = (enquiry.ctr[:, None] * effects).reshape(-1, self.each.slots)
@@ -91,7 +93,11 @@ class ContextAuction:
             )
             options = steps.totals(each.clicks, clicks), steps.totals(each.cost, cost)
             price = np.divide(cost, clicks, out=np.zeros_like(cost), where=clicks > 0)
-            menus.append(Menu(steps.low, steps.high, steps.reachable, *options, steps.current, clicks, cost, price))
+            menus.append(
+                Menu(
+                    steps.low, steps.high, steps.reachable, *options, steps.current, clicks, cost, price, lowest=lowest
+                )
+            )
         return menus
 
 

@@ -10,6 +10,8 @@ from abm.auction.tolerance import TOLERANCE, negligible_gain
 from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
 
 ROUNDS_A_CHECK = 5  # measuring everybody's gain costs as much as a round
+# A keyword is given up after PATIENCE rounds in which no check found as few as NEARLY ads with a gain.
+PATIENCE, NEARLY = 50, 2
 
 
 def gains(auction: ContextAuction, values: Floats, ctr: Floats, keywords: Ints | None = None) -> Floats:
@@ -38,17 +40,20 @@ def search(auction: ContextAuction, values: Floats, ctr: Floats, rounds: int, rn
     """Move the bids by best responses until nobody gains, or else to the least largest gain that was met."""
     keywords, ads = np.arange(len(values)), values.shape[1]
     closest, least = auction.bids.copy(), np.full(len(values), np.inf)
+    hopeful_at = np.zeros(len(values), dtype=np.int64)
     for done in range(rounds + 1):
         if done % ROUNDS_A_CHECK == 0 or done == rounds:
-            largest = gains(auction, values, ctr, keywords).max(axis=1)
+            gained = gains(auction, values, ctr, keywords)
+            largest = gained.max(axis=1)
             closer = keywords[largest < least[keywords]]
             closest[closer], least[keywords] = auction.bids[closer], np.minimum(largest, least[keywords])
-            keywords = keywords[largest > 0]
+            hopeful_at[keywords[np.count_nonzero(gained, axis=1) <= NEARLY]] = done
+            keywords = keywords[(largest > 0) & (done - hopeful_at[keywords] < PATIENCE)]
         if done == rounds or not len(keywords):
             break
         for next_up in np.ascontiguousarray(rng.random((len(keywords), ads)).argsort(axis=1).T):
             _respond(auction, enquiry_of(keywords, next_up, values, ctr), rng)
-    auction.place(*all_ads(keywords, ads), closest[keywords].ravel())
+    auction.place(*all_ads(np.arange(len(values)), ads), closest.ravel())
 
 
 def _respond(auction: ContextAuction, asked: Enquiry, rng: np.random.Generator) -> None:

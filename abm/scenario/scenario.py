@@ -9,9 +9,10 @@ from pydantic import Field, ValidationError, model_validator
 from abm.errors import InputError
 from abm.limits import MAX_EPOCHS, MAX_QUERIES
 from abm.scenario.advertisers import AdvertiserSettings
+from abm.scenario.contexts import ContextSettings
 from abm.scenario.engine import EngineSettings
 from abm.scenario.exploration import ExplorationSettings
-from abm.scenario.market import MarketSettings
+from abm.scenario.market import Departure, MarketSettings, Newcomer
 from abm.scenario.messages import explain
 from abm.scenario.output import OutputSettings
 from abm.scenario.table import Table
@@ -31,6 +32,7 @@ class Scenario(Table):
     advertisers: AdvertiserSettings = Field(default_factory=AdvertiserSettings)
     engine: EngineSettings = Field(default_factory=EngineSettings)
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+    contexts: ContextSettings = Field(default_factory=ContextSettings)
     output: OutputSettings = Field(default_factory=OutputSettings)
     sweep: dict[str, list[Any]] = Field({}, description="Keys to vary, each with the values to try.")
 
@@ -38,7 +40,8 @@ class Scenario(Table):
     def _within_limits(self) -> Self:
         if self.epochs * self.phases > MAX_EPOCHS:
             raise ValueError(f"epochs × phases may be at most {MAX_EPOCHS:,}. Raise queries instead.")
-        for change in (*self.market.newcomers, *self.market.departures):
+        changes: list[Newcomer | Departure] = [*self.market.newcomers, *self.market.departures]
+        for change in changes:
             if change.phase > self.phases:
                 raise ValueError(
                     f"ad {change.advertiser!r} comes or goes in phase {change.phase}, but phases = {self.phases}. "
@@ -76,4 +79,6 @@ class Scenario(Table):
         keys = self.model_dump(mode="json", exclude_none=True)
         market = keys["market"] | {"keywords": self.market.copies, "ctr_model": self.ctr_model}
         keys["market"] = {key: value for key, value in market.items() if key not in self.market.foreign_keys}
+        if not self.contexts.size:
+            del keys["contexts"]
         return keys

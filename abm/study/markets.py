@@ -13,6 +13,7 @@ from abm.market import Market
 from abm.market_checks import first_problem
 from abm.scenario.market import MarketSettings
 from abm.scenario.scenario import Scenario
+from abm.study.contexts import context_cells, with_contexts
 from abm.study.drawing import Draws, draw_ctr, draw_values
 from abm.study.fit import fit
 from abm.study.reading.market_table import read_market_table
@@ -20,6 +21,7 @@ from abm.study.reading.market_table import read_market_table
 BLOCK_CELLS = 50_000  # ads × slots: enough to share Python's cost, few enough to stay in the cache
 BLOCK_ROWS = 1_100_000  # rows of trajectories, which bound a block's memory
 BLOCK_LOG_ROWS = 5_000_000
+BLOCK_CONTEXT_CELLS = 500_000  # the menus of all contexts
 
 
 @dataclass(frozen=True)
@@ -37,26 +39,26 @@ class Block:
         return Draws(scenario.seed, self.family, self.numbers, self.shape[0] * self.shape[1])
 
     def market(self, scenario: Scenario) -> Market:
+        market = self._without_contexts(scenario)
+        if not scenario.contexts.size:
+            return market
+        return with_contexts(market, scenario.contexts, scenario.seed, self.family, self.numbers)
+
+    def _without_contexts(self, scenario: Scenario) -> Market:
         settings, draws = scenario.market, self.draws(scenario)
         drawn_for = draws.from_page_start
         market = self.given
         if market is None:
             ctr = draw_ctr(draws, settings, scenario.ctr_model)
-            market = Market(
-                _numbers(drawn_for), np.tile(_numbers(range(self.shape[0])), (len(ctr), 1)), ctr, ctr
-            )
+            market = Market(_numbers(drawn_for), np.tile(_numbers(range(self.shape[0])), (len(ctr), 1)), ctr, ctr)
         own = slice(self.numbers.start - drawn_for.start, None)
         if settings.source not in ("drawn", "a click log"):
             return market.take(own)
         clicks = draws.binomial("history", settings.history, market.ctr)
-        market = replace(
-            market, values=draw_values(draws, settings, self.shape[0]), history_clicks=clicks
-        ).take(own)
+        market = replace(market, values=draw_values(draws, settings, self.shape[0]), history_clicks=clicks).take(own)
         if (problem := first_problem(market)) is not None:
             raise InputError(f"market.value_distribution: {problem.cause}")
-        return replace(
-            market, estimates=shrunk_estimates(np.full(market.shape, settings.history), clicks[own])
-        )
+        return replace(market, estimates=shrunk_estimates(np.full(market.shape, settings.history), clicks[own]))
 
 
 class Markets:
@@ -81,9 +83,7 @@ class Markets:
         self.shapes = [market.shape for market in self.given] or [(1, settings.advertisers, settings.slots)]
         self.keywords = settings.copies * sum(shape[0] for shape in self.shapes)
         if self.keywords > MAX_KEYWORDS:
-            raise InputError(
-                f"market.keywords: {self.keywords:,} in all is past the limit of {MAX_KEYWORDS:,}."
-            )
+            raise InputError(f"market.keywords: {self.keywords:,} in all is past the limit of {MAX_KEYWORDS:,}.")
 
     def blocks(self, scenario: Scenario) -> Iterator[Block]:
         """The cut depends on the scenario alone, so the number of workers never changes a result."""
@@ -91,9 +91,7 @@ class Markets:
         for family, (originals, ads, slots) in enumerate(self.shapes):
             total, size = originals * self.settings.copies, _block_size(scenario, ads, slots)
             for start in range(0, total, size):
-                block = Block(
-                    index, position, family, range(start, min(start + size, total)), (ads, slots), None
-                )
+                block = Block(index, position, family, range(start, min(start + size, total)), (ads, slots), None)
                 if self.given:
                     block = replace(
                         block, given=self._copies(self.given[family], block.draws(scenario).from_page_start)
@@ -118,9 +116,10 @@ def _block_size(scenario: Scenario, ads: int, slots: int) -> int:
         BLOCK_ROWS // (ads * scenario.phases * (scenario.epochs + 1 + slots)),
     ]
     if scenario.sampling == "pages":
-        sizes.append(
-            BLOCK_LOG_ROWS // (scenario.phases * scenario.epochs * scenario.queries * min(ads, slots))
-        )
+        sizes.append(BLOCK_LOG_ROWS // (scenario.phases * scenario.epochs * scenario.queries * min(ads, slots)))
+    if scenario.contexts.size:
+        sizes.append(BLOCK_CONTEXT_CELLS // context_cells(scenario.contexts, ads, slots))
+        sizes.append(BLOCK_ROWS // (ads * scenario.phases * scenario.contexts.size))
     return max(min(sizes), 1)
 
 
@@ -132,8 +131,7 @@ def _typed_in(settings: MarketSettings) -> Market:
     given = (settings.ctr, settings.estimates or settings.ctr)
     ctr, estimates = (np.array([table], dtype=float) for table in given)
     values, bids = (
-        None if money is None else np.array([money], dtype=float)
-        for money in (settings.values, settings.bids)
+        None if money is None else np.array([money], dtype=float) for money in (settings.values, settings.bids)
     )
     names = np.array(settings.names, dtype=object) if settings.names else _numbers(range(ctr.shape[1]))
     market = Market(_numbers(range(1)), names[None], ctr, estimates, values, bids)

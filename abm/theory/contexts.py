@@ -7,6 +7,7 @@ from abm.auction.position import all_ads
 from abm.contexts.auction import ContextAuction, enquiry_of
 from abm.contexts.equilibrium import gains
 from abm.exploration.kswap import KSwapPlan
+from abm.exploration.plan import Plan
 from abm.theory.trials import Trials
 
 
@@ -47,7 +48,7 @@ def theorem_12(auction: ContextAuction) -> Trials:
     ratios = contexts.group(_highest_rival(book.weights * present) / book.weights).max(axis=1)
     bound = ratios * _highest_rival(book.bids * present)[:: contexts.size]
     floor = contexts.group(book.reserve / book.weights).max(axis=1)
-    counted = present[:: contexts.size]
+    counted = present[:: contexts.size].astype(float)
     return _trials(top_prices(auction), counted * bound, counted * np.maximum(bound, floor), bound + floor)
 
 
@@ -63,8 +64,25 @@ def theorem_13(auction: ContextAuction, plan: KSwapPlan, truth: Floats) -> Trial
         for state in (auction.unexplored(), auction)
     )
     swaps = swap_bound(auction, plan)
-    printed = 2 * swaps * auction.contexts.mean(auction.prices()).sum(axis=1)
+    printed = 2 * swaps * auction.contexts.mean(auction.prices(np.arange(len(bids)))).sum(axis=1)
     return _trials(before - after, printed, swaps * before, before)
+
+
+def theorem_columns(auction: ContextAuction, plan: Plan, values: Floats, truth: Floats) -> dict[str, Floats]:
+    """Each corrected bound beside its measurement [B], for the ad that comes nearest its bound."""
+    found, columns = {}, {}
+    if auction.each.pricing == "gsp":
+        found[12] = theorem_12(auction)
+        if isinstance(plan, KSwapPlan):
+            found |= {11: theorem_11(auction, plan, values, truth), 13: theorem_13(auction, plan, truth)}
+    keywords, unknown = np.arange(len(values)), np.full(len(values), np.nan)
+    for number in (11, 12, 13):
+        measured, _, bound = (table.reshape(len(values), -1) for table in found.get(number, [unknown] * 3))
+        share = measured / np.where(bound > 0, bound, 1e-200)
+        ad = np.where(measured.any(axis=1), share.argmax(axis=1), bound.argmax(axis=1))
+        columns[f"theorem_{number}_bound"] = bound[keywords, ad]
+        columns[f"theorem_{number}_measured"] = measured[keywords, ad]
+    return columns
 
 
 def _trials(measured: Floats, printed: Floats, corrected: Floats, scale: Floats) -> Trials:
@@ -75,5 +93,5 @@ def _trials(measured: Floats, printed: Floats, corrected: Floats, scale: Floats)
 
 def _highest_rival(table: Floats) -> Floats:
     """For each entry, the largest other one in its row; 0 if there is none."""
-    second, first = np.sort(np.pad(table, ((0, 0), (1, 0))), axis=1)[:, -2:].T[:, :, None]
-    return np.where(table == first, second, first)
+    ordered = np.sort(np.pad(table, ((0, 0), (1, 0))), axis=1)
+    return np.where(table == ordered[:, -1:], ordered[:, -2:-1], ordered[:, -1:])

@@ -32,8 +32,8 @@ def _try(rng: np.random.Generator, keywords: int, ads: int, slots: int, size: in
     """A worst case has large and unequal values, CTRs up to 1 that fall steeply, and estimates far too low."""
     shape = (keywords, size, ads, slots)
     values = rng.lognormal(3, 2, (keywords, ads)) if worst else rng.lognormal(0.35, 0.71, (keywords, ads))
-    steps = rng.uniform(*((0, 1) if worst else (0.5, 0.9)), shape)
-    usual = rng.beta(*((3, 1) if worst else (2.71, 25.43)), (keywords, 1, ads))
+    steps = rng.random(shape) if worst else rng.uniform(0.5, 0.9, shape)
+    usual = rng.beta(2.71, 1 if worst else 25.43, (keywords, 1, ads))
     steps[..., 0] = np.minimum(usual * rng.lognormal(0, 0.3, shape[:3]), 1)
     # With base CTRs of 1, the effects are the CTRs themselves.
     contexts = Contexts(rng.dirichlet(np.ones(size), keywords), steps.cumprod(axis=3))

@@ -1,0 +1,92 @@
+"""Safe exploration with one bid for all contexts.
+
+The bids need be no equilibrium in any one context, so Theorem 2 says nothing. What is guarded is each real
+move on the exact menu. Under GSP its advantage is linear in the exposure, so ratio tests settle everything.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.auction.menu import Enquiry
+from abm.auction.tolerance import negligible_gain
+from abm.contexts.auction import ContextAuction
+from abm.exploration.breaking import explore
+from abm.exploration.kswap import KSwapPlan
+from abm.exploration.plan import Plan, headroom
+from abm.exploration.policy import Limits
+
+
+def max_intensity(auction: ContextAuction, plan: Plan) -> Floats:
+    """[B]: the factor at which a probability reaches 1 in some context."""
+    least: Floats = auction.contexts.group(plan.max_intensity).min(axis=1)
+    return least
+
+
+def safe_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, permitted: Floats) -> tuple[Floats, Ints]:
+    """[B]: the intensity up to which no move's advantage passes the larger of `permitted` and what it was.
+
+    Also the ad that sets it. Where none does at any possible intensity, they are infinity and -1.
+    """
+    ceiling = _ceiling(auction, plan)
+    before, after = _excess(auction, plan, ceiling, everyone, permitted)
+    noise = negligible_gain(everyone.values, everyone.ctr)[:, None] / 10
+    slack, rise = np.where(-before > noise, -before, 0), after - before
+    shares = np.divide(slack, rise, out=np.full(rise.shape, np.inf), where=(rise > noise) & (rise > slack + noise))
+    by_ad = shares.min(axis=1).reshape(len(ceiling), -1)
+    least = by_ad.min(axis=1)
+    return ceiling * least, np.where(np.isfinite(least), by_ad.argmin(axis=1), -1)
+
+
+def safe_rates(
+    auction: ContextAuction, plan: KSwapPlan, factors: Floats, everyone: Enquiry, permitted: Floats
+) -> Limits:
+    """Each distance's largest safe rate, when a context's rate is that times its factor [B × C]: B × D rows.
+
+    Any mixture of the distances is then safe too. A bid has no one rank, so no ranks are named.
+    """
+    unit = replace(plan, rates=np.broadcast_to(factors[:, None], plan.rates.shape))
+    ceiling = auction.contexts.group(headroom(unit.busiest)).min(axis=1)
+    found = [safe_intensity(auction, unit.only(index), everyone, permitted) for index in range(len(plan.distances))]
+    safe, ads = (np.stack(column, axis=1) for column in zip(*found, strict=True))
+    rates = np.where(np.isfinite(ceiling), np.minimum(safe, ceiling), 0)
+    cause = np.where(ads >= 0, "move", np.where(np.isfinite(ceiling), "probability", "no swap")).astype(object)
+    keywords, distances = np.broadcast_arrays(np.arange(len(rates))[:, None], plan.distances)
+    columns = (keywords, distances, rates, rates, ads, np.zeros_like(ads), np.zeros_like(ads), cause)
+    return Limits(*(column.ravel() for column in columns))
+
+
+def breaking_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, fees: Floats) -> Floats:
+    """[B]: 0 where somebody gains without exploration; infinite where nobody does at any possible intensity."""
+    ceiling, negligible = _ceiling(auction, plan), negligible_gain(everyone.values, everyone.ctr)[:, None]
+
+    def broken(intensity: Floats) -> Floats:
+        excess = _excess(auction, plan, intensity, everyone, fees)[1]
+        return np.asarray((excess > negligible).reshape(len(ceiling), -1).any(axis=1))
+
+    holds, breaks = np.zeros_like(ceiling), ceiling
+    if auction.each.pricing == "vcg":  # laddered prices depend on the exposure, so advantages are not linear
+        for _ in range(30):
+            middle = (holds + breaks) / 2
+            gains = broken(middle)
+            holds, breaks = np.where(gains, holds, middle), np.where(gains, middle, breaks)
+    else:
+        breaks = safe_intensity(auction, plan, everyone, fees)[0]
+    return np.where(broken(np.zeros_like(ceiling)), 0, np.where(broken(ceiling), breaks, np.inf))
+
+
+def _ceiling(auction: ContextAuction, plan: Plan) -> Floats:
+    ceiling = max_intensity(auction, plan)
+    return np.where(np.isfinite(ceiling), ceiling, 1)
+
+
+def _excess(auction: ContextAuction, plan: Plan, intensity: Floats, everyone: Enquiry, allowed: Floats) -> list[Floats]:
+    """[B × N, options]: each move's advantage less the ad's `allowed` [B × N], unexplored and explored."""
+    probe = auction.unexplored()
+    explore(probe.each, plan.scaled(auction.contexts.repeat(intensity)))
+    unaware = everyone._replace(ignore_exploration=np.ones_like(everyone.ignore_exploration))
+    return [
+        np.where(menu.reachable, menu.advantages(everyone.values) - allowed[:, None], -1.0)
+        for menu in probe.menus([unaware, everyone])
+    ]

@@ -1,0 +1,69 @@
+"""The [contexts] table."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from abm.scenario.table import Probability, Table
+
+MAX_CONTEXTS = 10_000
+MAX_CONTEXT_CELLS = 4_000_000  # contexts × ads × the larger of ads + 1 and slots: one keyword's menus
+
+Effect = Annotated[float, Field(ge=1e-3, le=1e3)]  # tolerances go by base CTRs, so effects stay near 1
+LISTS = ("effects", "probabilities", "rate_factors")
+
+
+class ContextSettings(Table):
+    count: int = Field(
+        0, ge=0, le=MAX_CONTEXTS,
+        description="Contexts a keyword, or points for a continuous one. 0: none, unless they are typed in.",
+    )  # fmt: skip
+    kind: Literal["finite", "continuous"] = Field(
+        "finite", description='"finite", or "continuous": the lists are then read as evenly spaced along [0, 1].'
+    )
+    spread: float = Field(0.3, ge=0, le=2, description="Drawn effects: the standard deviation of their logs.")
+    effects: list[list[Effect | list[Effect]]] | None = Field(
+        None, min_length=1, max_length=MAX_CONTEXTS,
+        description="Typed in: a row a context, with what each ad's CTRs are multiplied by (or one a slot).",
+    )  # fmt: skip
+    probabilities: list[Annotated[float, Field(gt=0, le=1e100)]] | None = Field(
+        None, min_length=1, max_length=MAX_CONTEXTS,
+        description="How often each context occurs; if continuous, the density's shape. Left out: equally.",
+    )  # fmt: skip
+    rate_factors: list[Probability] | None = Field(
+        None, min_length=1, max_length=MAX_CONTEXTS,
+        description="What the exploration rate is multiplied by in each context. Left out: 1.",
+    )  # fmt: skip
+    search_rounds: int = Field(
+        200, ge=0, le=100_000, description="Rounds of best responses in the search for a starting equilibrium."
+    )
+
+    @property
+    def size(self) -> int:
+        """The number of contexts C; 0 if the scenario has none."""
+        return self.count or len(self.effects or self.probabilities or self.rate_factors or [])
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        changed = [key for key, field in type(self).model_fields.items() if getattr(self, key) != field.default]
+        if not self.count and self.kind == "continuous":
+            raise ValueError("a continuous context needs count, the number of points that represent it.")
+        if changed and not self.size:
+            raise ValueError(f"{changed[0]} is set, but there are no contexts. Add count, or effects.")
+        if self.effects and "spread" in changed:
+            raise ValueError("spread draws the effects, but they are typed in. Remove one of them.")
+        if self.kind == "finite":
+            self._check_finite()
+        for number, row in enumerate(self.effects or [], start=1):
+            if any(isinstance(entry, list) and entry != sorted(entry, reverse=True) for entry in row):
+                raise ValueError(
+                    f"row {number} of effects rises down the page, so a CTR could. Give effects that never rise."
+                )
+        return self
+
+    def _check_finite(self) -> None:
+        for key in LISTS:
+            if (given := getattr(self, key)) is not None and len(given) != self.size:
+                raise ValueError(f"{key} has {len(given)} entries, but there are {self.size} contexts. Give one each.")
+        if self.probabilities and abs(sum(self.probabilities) - 1) > 1e-6:
+            raise ValueError(f"probabilities sum to {sum(self.probabilities):.7g}. Make them sum to 1.")
