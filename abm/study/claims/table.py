@@ -11,6 +11,7 @@ from abm.auction.tolerance import TOLERANCE
 from abm.errors import InputError
 from abm.streams import stream
 from abm.study.claims import equilibria, estimators, incentives
+from abm.theory.contexts_trials import context_trials
 from abm.theory.trials import Trials
 
 DELTA = 0.05  # the estimators' default chance of failure
@@ -21,6 +22,11 @@ class Claim(NamedTuple):
     claim: str
     trials: Callable[[np.random.Generator, int], Iterable[Trials]]
     may_fail: float = 0.0  # the share of trials that the theorem itself allows
+
+
+def _in_contexts(theorem: int, rng: np.random.Generator, markets: int) -> list[Trials]:
+    """On a tenth as many markets, since each needs a search for an equilibrium."""
+    return [context_trials(rng, -(-markets // 10))[theorem]]
 
 
 CLAIMS = (
@@ -40,6 +46,9 @@ CLAIMS = (
     Claim("9", "safe rate", equilibria.theorem_9),
     Claim("10", "CTR error", estimators.theorem_10, DELTA),
     Claim("10", "CTR error, low anchor", estimators.theorem_10_low_anchor, DELTA),
+    Claim("11", "gain", partial(_in_contexts, 11)),
+    Claim("12", "highest price", partial(_in_contexts, 12)),
+    Claim("13", "revenue loss", partial(_in_contexts, 13)),
     Claim("14", "strict preference", partial(equilibria.theorem_14, ctr_model="factorable")),
     Claim("14", "the same, any CTRs", partial(equilibria.theorem_14, ctr_model="general")),
 )
