@@ -12,6 +12,7 @@ from abm.report.style import BLUE, GREY, INK
 NODE_RADIUS = 9  # pixels, as are all lengths here
 BOW = 14  # how far an edge bends to its right, so that opposite edges stay apart
 MARGIN = 110
+POINTS = 17  # on each edge
 
 
 def draw_graph(graph: "nx.DiGraph[Any]", title: str) -> alt.LayerChart:
@@ -22,7 +23,7 @@ def draw_graph(graph: "nx.DiGraph[Any]", title: str) -> alt.LayerChart:
     nodes = _points(radius * turns, label=[str(data.get("label", n)) for n, data in graph.nodes(data=True)])
     names = _points((radius + 2 * NODE_RADIUS) * turns, label=nodes["label"], side=np.round(turns.real, 1))
 
-    curves = np.array([_curve(places[tail], places[head]) for tail, head in graph.edges]).reshape(-1, 17)
+    curves = np.array([_curve(places[tail], places[head]) for tail, head in graph.edges]).reshape(-1, POINTS)
     labels = [str(label) for *_, label in graph.edges(data="label", default="")]
     lines = pd.DataFrame({"x": curves.real.round(1).tolist(), "y": curves.imag.round(1).tolist()})
     heads = _points(curves[:, -1], angle=(90 - np.angle(curves[:, -1] - curves[:, -2], deg=True)) % 360)
@@ -30,11 +31,11 @@ def draw_graph(graph: "nx.DiGraph[Any]", title: str) -> alt.LayerChart:
     width, height = radius + MARGIN, radius + 4 * NODE_RADIUS
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-width, width], nice=False))
     y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-height, height], nice=False))
-    edge_names = alt.Chart(_points(curves[:, 7], label=labels)).encode(x, y, text="label:N")
+    edge_names = alt.Chart(_points(curves[:, POINTS // 2 - 1], label=labels)).encode(x, y, text="label:N")
     side = alt.ExprRef("datum.side > 0 ? 'left' : datum.side < 0 ? 'right' : 'center'")
     return alt.LayerChart(
         layer=[
-            alt.Chart(lines.assign(edge=lines.index, step=[list(range(17))] * len(lines)))
+            alt.Chart(lines.assign(edge=lines.index, step=pd.Series([list(range(POINTS))] * len(lines))))
             .transform_flatten(["x", "y", "step"])
             .mark_line(color=GREY, strokeWidth=1.3)
             .encode(x, y, detail="edge:N", order="step:Q"),
@@ -56,9 +57,9 @@ def _curve(tail: complex, head: complex) -> Any:
     """Points from the rim of one node to that of another; a loop hangs toward the centre."""
     if tail == head:
         inward = -tail / abs(tail)
-        return tail + 2 * NODE_RADIUS * inward * (1 - np.exp(1j * np.linspace(0.5, 2 * np.pi - 0.8, 17)))
+        return tail + 2 * NODE_RADIUS * inward * (1 - np.exp(1j * np.linspace(0.5, 2 * np.pi - 0.8, POINTS)))
     length = abs(head - tail)
-    along = np.linspace(NODE_RADIUS / length, 1 - (NODE_RADIUS + 6) / length, 17)
+    along = np.linspace(NODE_RADIUS / length, 1 - (NODE_RADIUS + 6) / length, POINTS)
     return tail + (head - tail) * (along - 4j * BOW / length * along * (1 - along))
 
 

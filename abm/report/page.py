@@ -9,9 +9,10 @@ from altair.utils.schemapi import debug_mode
 from abm.report import figures
 from abm.report.charts.bounds import bounds_table
 from abm.report.charts.limits import limits_table, unlearned_table
-from abm.report.charts.settings import LeftOut, NoFigure, settings_of, short
+from abm.report.charts.settings import INTENSITY, LeftOut, NoFigure, settings_of, short
 from abm.report.charts.sweeps import MEASURES, swept_keys
 from abm.report.html import Listing, Note, Part, Section, write_page
+from abm.report.reading import Remembering
 from abm.study.answers import answer
 from abm.study.result import Result
 from abm.study.scenario_file import scenario_toml
@@ -33,7 +34,7 @@ def write_report(result: Result, path: str | Path) -> Path:
     leads = len(table) <= SHORT_TABLE or result.summary["command"] != "sweep"
     sections = [Section("", [*[table] * leads, *map(Note, found.notes)])]
     with debug_mode(False):  # Altair would check each part of each chart against its schema; the tests do
-        sections += _topics(result)
+        sections += _topics(Remembering(result))
     if not leads:
         sections.append(Section("Every point", [table]))
     sections.append(Section("Scenario", _provenance(result)))
@@ -43,7 +44,7 @@ def write_report(result: Result, path: str | Path) -> Path:
 def _topics(result: Result) -> Iterator[Section]:
     many = any(setting.figures["keywords"] > 1 for setting in settings_of(result))
     said: set[str] = set()
-    for heading, introduction, makers in (
+    topics: tuple[tuple[str, str, list[Maker]], ...] = (
         ("The sweep", "", _sweep_figures(result)),
         ("Stability", "", [*[figures.verdicts] * (many or bool(result.varied)), figures.bid_trajectories]),
         (
@@ -64,7 +65,7 @@ def _topics(result: Result) -> Iterator[Section]:
             "Never learned",
             "An ad that is never shown in a slot teaches the engine nothing about its CTR there. The table names the "
             "first such ads, and the estimates table marks them all.",
-            [figures.unlearned_cells, unlearned_table],
+            [*[figures.unlearned_cells] * many, unlearned_table],
         ),
         (
             "Revenue",
@@ -83,7 +84,8 @@ def _topics(result: Result) -> Iterator[Section]:
             "only where its premises hold. Those on CTR error hold with 95% confidence, so a few may be exceeded.",
             [bounds_table, figures.bounds],
         ),
-    ):
+    )
+    for heading, introduction, makers in topics:
         parts: list[Part] = []
         for make in makers:
             try:
@@ -102,7 +104,8 @@ def _sweep_figures(result: Result) -> list[Maker]:
     keys = swept_keys(result)
     if len(keys) != 2:
         return [partial(figures.sweep_lines, figure=name) for name in MEASURES]
-    return [*(partial(figures.heat_map, figure=name) for name in MEASURES), figures.sweep_lines]
+    maps: list[Maker] = [partial(figures.heat_map, figure=name) for name in MEASURES]
+    return maps if INTENSITY in keys else [*maps, figures.sweep_lines]
 
 
 def _gain_figures(result: Result, many: bool) -> list[Maker]:

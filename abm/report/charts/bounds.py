@@ -6,12 +6,13 @@ import altair as alt
 import pandas as pd
 
 from abm.report.charts import marks
-from abm.report.charts.settings import NoFigure, read, shown_settings
+from abm.report.charts.settings import NoFigure, read, settings_of
 from abm.report.style import BLUE, SILVER
 from abm.study import summary
 from abm.study.answers import percent
 from abm.study.result import Result
 
+MOST_APART = 4
 _GAIN, _LOSS = ("true gain from deviating", marks.PER_QUERY), ("revenue lost", marks.PER_QUERY)
 # What each theorem bounds, and in which unit.
 BOUNDED = {
@@ -29,7 +30,7 @@ BOUNDED = {
 
 def bounds(result: Result) -> alt.ConcatChart:
     """Each theorem's mean bound beside the mean measurement, over the keywords where it applies."""
-    found, remark = _found(result)
+    found = _found(result)
     panels = []
     for number, rows in found[found["applicable_share"] > 0].groupby("theorem"):
         what, unit = BOUNDED[int(str(number))]
@@ -43,14 +44,14 @@ def bounds(result: Result) -> alt.ConcatChart:
         panels.append(chart.properties(title=title, width=250))
     if not panels:
         raise NoFigure("No theorem's premises hold in this result.")
-    title = marks.heading("Bounds beside measurements", "Means over the keywords where each theorem applies.", remark)
+    title = marks.heading("Bounds beside measurements", "Means over the keywords where each theorem applies.")
     columns = 2 if found["setting"].str.len().max() <= 14 else 1
     return alt.ConcatChart(concat=panels, columns=columns, title=title, spacing=24)
 
 
 def bounds_table(result: Result) -> pd.DataFrame:
     """Where each theorem applies, its mean bound and measurement there, and how often it was passed."""
-    found, _ = _found(result)
+    found = _found(result)
     applies = found["applicable_share"] > 0
     table = pd.DataFrame(
         {
@@ -66,15 +67,20 @@ def bounds_table(result: Result) -> pd.DataFrame:
     return table if result.varied else table.drop(columns="Setting")
 
 
-def _found(result: Result) -> tuple[pd.DataFrame, str]:
+def _found(result: Result) -> pd.DataFrame:
     columns = [name for name in result.columns("keywords") if re.fullmatch(r"theorem_\d+_(bound|measured)", name)]
     if not columns:
         raise NoFigure("This result checked no theorem.")
-    settings, remark = shown_settings(result, most=4)
-    table = read(result, "keywords", columns)
+    settings, table = settings_of(result), read(result, "keywords", columns)
+    # Many points are pooled rather than sampled, so that no exceeded bound goes uncounted.
+    groups = (
+        {setting.label: setting.rows(table) for setting in settings}
+        if len(settings) <= MOST_APART
+        else {f"all {len(settings):,} points": table}
+    )
     found = pd.DataFrame(
-        {"theorem": int(theorem.removeprefix("theorem_")), "setting": setting.label, **figures}
-        for setting in settings
-        for theorem, figures in summary.bounds(setting.rows(table)).items()
+        {"theorem": int(theorem.removeprefix("theorem_")), "setting": label, **figures}
+        for label, rows in groups.items()
+        for theorem, figures in summary.bounds(rows).items()
     ).astype({"mean_bound": float, "mean_measured": float})
-    return found.sort_values("theorem", kind="stable", ignore_index=True), remark
+    return found.sort_values("theorem", kind="stable", ignore_index=True)

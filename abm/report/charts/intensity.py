@@ -1,6 +1,7 @@
 """Where bids break as exploration grows."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 import altair as alt
 import numpy as np
@@ -17,12 +18,13 @@ from abm.report.charts.settings import (
     NoFigure,
     Setting,
     covering,
+    first_phase,
     label_of,
     read,
     settings_of,
     spread,
 )
-from abm.report.style import GREEN
+from abm.report.style import INK
 from abm.study.result import Result
 from abm.study.statistics import mean, share
 
@@ -35,7 +37,7 @@ def stability_by_intensity(result: Result) -> alt.LayerChart:
     groups, remark = _series(result, "stable_share")
     exact = "breaking_intensity" in result.columns("keywords")
     columns = ["verdict", *["breaking_intensity", "max_gain_without_exploration"] * exact]
-    table = read(result, "keywords", columns).query("phase == 1")
+    table = first_phase(read(result, "keywords", columns))
     top = _top(result)
     curves, simulated = [], []
     for label, settings in groups.items():
@@ -62,13 +64,13 @@ def stability_by_intensity(result: Result) -> alt.LayerChart:
         marks.interval_remark(drawn, "Bands"),
         remark,
     )
-    return _with_safe_limit(chart, _promised_limit(result), top).properties(title=title)
+    return _with_safe_limit(chart, _safe_limit(result), top).properties(title=title)
 
 
 def gain_by_intensity(result: Result) -> alt.LayerChart:
     """The largest gain at epoch 0 against intensity. Unless that was swept, it is computed from the market."""
     groups, remark = _series(result, "mean_gain")
-    top, limit = _top(result), _promised_limit(result)
+    top, limit = _top(result), _safe_limit(result)
     if swept := INTENSITY in result.varied:
         rows = pd.DataFrame(
             {"series": label, "x": setting.keys[INTENSITY], **setting.estimate("mean_gain")._asdict()}
@@ -77,16 +79,14 @@ def gain_by_intensity(result: Result) -> alt.LayerChart:
         )
     else:
         settings = [group[0] for group in groups.values()]
-        gains = _recomputed(result, settings, top)
+        breaks = first_phase(read(result, "keywords", ["breaking_intensity"]))["breaking_intensity"]
+        gains = _recomputed(result, settings, _grid(top, 16 if len(breaks) > FEW else 48, breaks.to_numpy(float)))
         rows = pd.DataFrame(
             {"series": label, "x": own["applied"].max(), **mean(own["max_gain"].to_numpy())._asdict()}
             for (label, _), own in gains.groupby(["series", "intensity"], sort=False)
         )
-        count = gains["keyword"].nunique()
-        remark = f"{covering(count, settings[0])} {remark}"
+        remark = f"{covering(gains['keyword'].nunique(), settings[0])} {remark}"
         top = float(rows["x"].max()) or top
-        if limit is None and count == settings[0].figures["keywords"]:
-            limit = float(gains["safe_up_to"].min())
     title = marks.heading(
         "Gain against intensity",
         "At the starting bids, by the advertisers' own beliefs.",
@@ -126,7 +126,7 @@ def _top(result: Result) -> float:
 def _axis(top: float) -> alt.X:
     return alt.X(
         "x:Q",
-        title="Exploration intensity (multiples of the planned rate)",
+        title="Exploration intensity (multiples of the plan)",
         scale=alt.Scale(domain=[0, top], nice=False),
         axis=alt.Axis(format=marks.AMOUNT, tickCount=8, grid=False),
     )
@@ -148,7 +148,7 @@ def _holding(keywords: pd.DataFrame, top: float) -> pd.DataFrame:
     return pd.DataFrame({"x": grid, "value": held / len(breaks), "low": low, "high": high})
 
 
-def _recomputed(result: Result, settings: list[Setting], top: float) -> pd.DataFrame:
+def _recomputed(result: Result, settings: list[Setting], grid: Floats) -> pd.DataFrame:
     """Gains on a grid, trusted only if they reproduce the result's own at the intensity that it ran."""
     from abm.study.intensity import gains_by_intensity  # loads Mesa, which no other figure needs
 
@@ -156,11 +156,9 @@ def _recomputed(result: Result, settings: list[Setting], top: float) -> pd.DataF
     if result.summary["command"] == "sweep" and result.varied != [INFORMATION]:
         raise NoFigure(f"Add {INTENSITY} to the sweep, or run one of its points.")
     levels = [setting.keys[column] for setting in settings] if column else []
-    table = read(result, "keywords", ["max_gain", "breaking_intensity"]).query("phase == 1")
-    ran, breaks = result.scenario.exploration.intensity, table["breaking_intensity"].to_numpy(float)
-    grid = np.union1d(_grid(top, 16 if len(breaks) > FEW else 48, breaks), [ran])
+    table, ran = first_phase(read(result, "keywords", ["max_gain"])), result.scenario.exploration.intensity
     try:
-        gains = gains_by_intensity(result.scenario, grid.tolist(), levels)
+        gains = gains_by_intensity(result.scenario, np.union1d(grid, [ran]).tolist(), levels)
     except (InputError, OSError) as error:
         raise LeftOut(
             f"Gain against intensity is left out: it needs the market, which cannot be rebuilt. {error}"
@@ -176,27 +174,39 @@ def _recomputed(result: Result, settings: list[Setting], top: float) -> pd.DataF
     return gains
 
 
-def _promised_limit(result: Result) -> float | None:
-    """1, where every keyword's plan was chosen to be safe at that intensity and none is recorded as unsafe."""
+def _safe_limit(result: Result) -> float | None:
+    """The intensity up to which every keyword's plan is guaranteed, if that is known."""
+    if _safe_by_design(result):
+        return 1.0
+    settings = settings_of(result)
+    with suppress(NoFigure):
+        if (count := settings[0].figures["keywords"]) <= FEW:
+            plans = _recomputed(result, settings, np.empty(0))
+            return float(plans["safe_up_to"].min()) if plans["keyword"].nunique() == count else None
+    return None
+
+
+def _safe_by_design(result: Result) -> bool:
+    """Whether each plan was chosen to be safe at intensity 1, and none is recorded as unsafe there."""
     scenario = result.scenario
 
     def always(key: str, *allowed: object) -> bool:
         table, name = key.split(".")
         return all(value in allowed for value in scenario.sweep.get(key, [getattr(getattr(scenario, table), name)]))
 
-    promised = (
+    within = [setting for setting in settings_of(result) if _intensity(result, setting) <= 1]
+    return (
         always("exploration.rate", "safe")
         and always("exploration.policy", "kswap", "optimal", "none")
         and always("exploration.loser_weights", None)
-        and always("engine.values", "known", "inferred")
+        and always("engine.values", "known", *["inferred"] * bool(within))
+        and not any(setting.estimate("safe_share").value < 1 for setting in within)
     )
-    within = [setting for setting in settings_of(result) if _intensity(result, setting) <= 1]
-    return 1.0 if promised and not any(setting.estimate("safe_share").value < 1 for setting in within) else None
 
 
 def _with_safe_limit(chart: alt.LayerChart, limit: float | None, top: float) -> alt.LayerChart:
     if limit is None or not 0 < limit <= top:
         return chart
     place = alt.Chart(pd.DataFrame({"x": [limit], "label": [f"safe limit: {limit:.3g}"]})).encode(_axis(top))
-    rule = place.mark_rule(color=GREEN, strokeDash=[4, 3], strokeWidth=1.5)
-    return chart + rule + place.mark_text(color=GREEN, dy=-9).encode(y=alt.value(0), text="label:N")
+    rule = place.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=1.5)
+    return chart + rule + place.mark_text(color=INK, dy=-9).encode(y=alt.value(0), text="label:N")

@@ -9,6 +9,7 @@ from abm.errors import InputError
 from abm.report.charts import marks
 from abm.report.charts.outcomes import summary_bars
 from abm.report.charts.settings import (
+    NEVER,
     NoFigure,
     Setting,
     detailed_keywords,
@@ -19,14 +20,13 @@ from abm.report.charts.settings import (
     spread,
     typical_setting,
 )
-from abm.report.style import BLUE, INK, PALETTE, RED, SILVER
+from abm.report.style import BLUE, INK, RED
 from abm.study.result import Result
 from abm.study.statistics import mean
 
 MOST_ADS, MOST_SLOTS, MOST_PHASES, COLUMNS = 10, 8, 50, 5
 ERROR = "CTR error (clicks per impression)"
 CTR = "Clicks per impression"
-NEVER = "never exploring"
 
 
 def learning_curves(result: Result) -> alt.LayerChart:
@@ -39,21 +39,26 @@ def learning_curves(result: Result) -> alt.LayerChart:
         ends = {"at the end": "ctr_error_after", "at the start": "ctr_error"}
         return summary_bars(result, ends, ERROR, title, measure, twins=True)
     settings, remark = shown_settings(result, twins=True)
-    yardstick = len(settings) == 1 and settings[0].has("ctr_error_after_never_exploring")
-    series = [(setting.label if setting.keys else "this engine", setting, "ctr_error_after") for setting in settings]
-    series += [(NEVER, settings[0], "ctr_error_after_never_exploring")] * yardstick
+    series = lines_with_yardstick(settings, "ctr_error_after")
     table = read(result, "keywords", [column for *_, column in series])
     records = []
-    for label, setting, column in series:
-        records.append({"series": label, "x": 0, **setting.estimate("ctr_error")._asdict()})
+    for line, setting, column in series:
+        records.append({**line, "x": 0, **setting.estimate("ctr_error")._asdict()})
         records += [
-            {"series": label, "x": phase, **mean(errors.to_numpy(float))._asdict()}
+            {**line, "x": phase, **mean(errors.to_numpy(float))._asdict()}
             for phase, errors in spread(list(setting.rows(table).groupby("phase")[column]), MOST_PHASES)
         ]
     rows = pd.DataFrame(records)
-    x, colours = marks.counting_axis(rows, "Phases completed"), [BLUE, SILVER] if yardstick else PALETTE
-    chart = marks.lines(rows, x, marks.value_axis(ERROR), dots=True, colours=colours)
+    chart = marks.lines(rows, marks.counting_axis(rows, "Phases completed"), marks.value_axis(ERROR), dots=True)
     return chart.properties(title=marks.heading(title, measure, marks.interval_remark(rows, "Bands"), remark))
+
+
+def lines_with_yardstick(settings: list[Setting], column: str) -> list[tuple[dict[str, str], Setting, str]]:
+    """Each line, its setting and its column. A lone setting is joined by an engine that never explores."""
+    series = [(setting.line, setting, column) for setting in settings]
+    if len(settings) == 1 and settings[0].has(yardstick := f"{column}_never_exploring"):
+        series.append((settings[0].line | {"engine": NEVER}, settings[0], yardstick))
+    return series
 
 
 def ctr_estimates(result: Result, keyword: Any = None) -> alt.FacetChart:
@@ -64,9 +69,9 @@ def ctr_estimates(result: Result, keyword: Any = None) -> alt.FacetChart:
     state = alt.Color("cell:N", title=None, scale=alt.Scale(domain=["shown", "never shown"], range=[BLUE, RED]))
     base = alt.Chart().encode(alt.X("x:O", title="Slot", axis=alt.Axis(labelAngle=0, labelOverlap=True)))
     layers = [
-        base.mark_circle(size=30, opacity=1).encode(marks.value_axis(CTR), state, tooltip=marks.tooltip(marks.AMOUNT)),
-        base.mark_rule(strokeWidth=6, opacity=0.35).encode(alt.Y("low:Q"), alt.Y2("high:Q"), state),
-        base.mark_tick(color=INK, thickness=1.2, opacity=1).encode(alt.Y("true_ctr:Q")),
+        base.mark_circle(size=30, opacity=1).encode(_ctr_axis(cells), state, tooltip=marks.tooltip(marks.AMOUNT)),
+        base.mark_rule(strokeWidth=6, opacity=0.35, clip=True).encode(alt.Y("low:Q"), alt.Y2("high:Q"), state),
+        base.mark_tick(color=INK, thickness=1.2, size=16, opacity=1).encode(alt.Y("true_ctr:Q")),
     ]
     title = marks.heading(
         f"The last estimates for keyword {name}",
@@ -86,8 +91,8 @@ def ctr_estimates_by_phase(result: Result, keyword: Any = None) -> alt.FacetChar
     cells = cells.assign(x=cells["phase"], series="slot " + cells["slot"].astype(str))
     base = alt.Chart().encode(marks.counting_axis(cells, "Phase"), marks.colour(cells))
     layers = [
-        base.mark_line(strokeWidth=1.6).encode(marks.value_axis(CTR)),
-        base.mark_area(opacity=0.2, aria=False).encode(alt.Y("low:Q"), alt.Y2("high:Q")),
+        base.mark_line(strokeWidth=1.6).encode(_ctr_axis(cells)),
+        base.mark_area(opacity=0.2, aria=False, clip=True).encode(alt.Y("low:Q"), alt.Y2("high:Q")),
         base.mark_line(strokeDash=[2, 2], strokeWidth=1).encode(alt.Y("true_ctr:Q")),
     ]
     title = marks.heading(
@@ -100,7 +105,7 @@ def ctr_estimates_by_phase(result: Result, keyword: Any = None) -> alt.FacetChar
 
 
 def _cells(result: Result, keyword: Any) -> tuple[pd.DataFrame, str, str]:
-    setting: Setting = typical_setting(result)
+    setting = typical_setting(result)
     kept = detailed_keywords(result, setting)
     keyword = kept[0] if keyword is None else keyword
     if keyword not in kept:
@@ -116,6 +121,11 @@ def _cells(result: Result, keyword: Any) -> tuple[pd.DataFrame, str, str]:
     )
     cells = cells.assign(place=place, advertiser=[f"Ad {short(ad)}" for ad in cells["advertiser"]])
     return cells, short(keyword), remark + f" Setting: {setting.label}." * bool(setting.keys)
+
+
+def _ctr_axis(cells: pd.DataFrame) -> alt.Y:
+    """The interval of a cell with no counts runs to 1, and would flatten all the others."""
+    return marks.value_axis(CTR, domain=[0, min(1.25 * float(cells[["value", "true_ctr"]].max().max()), 1)])
 
 
 def _by_ad(cells: pd.DataFrame, layers: list[alt.Chart], title: alt.TitleParams) -> alt.FacetChart:

@@ -13,6 +13,7 @@ from abm.report.charts.settings import (
     affordable,
     covering,
     detailed_keywords,
+    first_phase,
     largest_shape,
     read,
     short,
@@ -21,7 +22,7 @@ from abm.report.charts.settings import (
 from abm.study.answers import percent
 from abm.study.result import Result
 
-MOST_KEYWORDS, MOST_BANDS, MOST_NAMED = 2_000, 25, 10
+MOST_KEYWORDS, MOST_BANDS, MOST_NAMED = 1_000, 25, 10
 LOSING = "losing"
 CAUSES = {"probability": "a probability reaches 1", "no swap": "nothing to swap"}
 
@@ -40,7 +41,10 @@ def limiting_moves(result: Result) -> alt.LayerChart:
         "The first temptation to appear as the rate rises, for each keyword and swap distance in phase 1.",
         remark,
     )
-    axes = ("The rank it would move to", order), ("The advertiser's rank", order)
+    axes = (
+        ("The rank it would move to", order),
+        ("The advertiser's rank", _present(order, rows["y"])),
+    )
     return marks.grid(rows, *axes, "Share of limits", marks.SHARE).properties(title=title)
 
 
@@ -90,14 +94,14 @@ def unlearned_cells(result: Result) -> alt.LayerChart:
         "A cell is one ad in one slot. These got no impression in the whole run.",
         remark,
     )
-    axes = ("Slot", order[:-1]), ("The ad's starting rank", [name for name in order if name in set(rank)])
+    axes = ("Slot", order[:-1]), ("The ad's starting rank", _present(order, rows["y"]))
     return marks.grid(rows, *axes, "Share never shown", marks.SHARE).properties(title=title)
 
 
 def unlearned_table(result: Result) -> pd.DataFrame:
     """The first ads with a slot in which they were never shown."""
     setting, keywords, _ = _sample(result)
-    cells = _cells(result, setting, keywords).query("unlearned")
+    cells = _cells(result, setting, keywords).loc[lambda table: table["unlearned"].to_numpy(bool)]
     if cells.empty:
         raise NoFigure("Every cell was shown.")
     first = cells.merge(cells[["keyword", "advertiser"]].drop_duplicates().head(MOST_NAMED))
@@ -118,10 +122,10 @@ def _sample(result: Result) -> tuple[Setting, list[Any], str]:
 
 def _limits(result: Result, setting: Setting, keywords: list[Any]) -> pd.DataFrame:
     columns = ["distance", "safe_rate", "advertiser", "from_rank", "to_rank", "cause"]
-    limits = setting.rows(read(result, "limits", columns, keywords)).query("phase == 1")
+    limits = first_phase(setting.rows(read(result, "limits", columns, keywords)))
     if limits.empty:
         raise NoFigure("This plan has no limits.")
-    slots = setting.rows(read(result, "estimates", ["slot"], keywords)).groupby("keyword")["slot"].max()
+    slots = _cells(result, setting, keywords).groupby("keyword")["slots"].max()
     return limits.assign(slots=limits["keyword"].map(slots))
 
 
@@ -134,6 +138,10 @@ def _cells(result: Result, setting: Setting, keywords: list[Any]) -> pd.DataFram
     return cells.assign(slots=slots)[cells["slot"] <= groups.transform("size") // slots]
 
 
+def _present(order: list[str], found: "pd.Series[str]") -> list[str]:
+    return sorted(found.unique(), key=order.index)
+
+
 def _bands(ranks: "pd.Series[Any]", slots: "pd.Series[Any]") -> tuple[Any, list[str]]:
     """A label for each rank, and all labels in order. Losing ranks are one, and a long page is cut in bands."""
     last = int(slots.max())
@@ -141,4 +149,6 @@ def _bands(ranks: "pd.Series[Any]", slots: "pd.Series[Any]") -> tuple[Any, list[
     bands = [(start, min(start + width - 1, last)) for start in range(1, last + 1, width)]
     order = [*(f"{start}–{end}" if end > start else str(start) for start, end in bands), LOSING]
     rank = ranks.to_numpy(int)
-    return np.array(order)[np.where((rank < 1) | (rank > slots.to_numpy(int)), -1, (rank - 1) // width)], order
+    return np.array(order, dtype=object)[
+        np.where((rank < 1) | (rank > slots.to_numpy(int)), -1, (rank - 1) // width)
+    ], order

@@ -7,14 +7,15 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from abm.report.charts.settings import EXPLORES, NEVER
 from abm.report.style import HEIGHT, INK, PALETTE, WIDTH
 
-AMOUNT, SHARE = "~g", "~%"  # d3 formats for an axis
+AMOUNT, SHARE = ",.6~g", ".6~p"  # d3 formats
 PER_QUERY = "money per query"
 
 
 def heading(text: str, *remarks: str) -> alt.TitleParams:
-    return alt.TitleParams(text, subtitle=textwrap.wrap(" ".join(filter(None, remarks)), 115))
+    return alt.TitleParams(text, subtitle=textwrap.wrap(" ".join(filter(None, remarks)), 128))
 
 
 def interval_remark(rows: pd.DataFrame, marks: str) -> str:
@@ -26,6 +27,21 @@ def colour(rows: pd.DataFrame, colours: Sequence[str] = PALETTE) -> alt.Color:
     names = rows["series"].unique().tolist()
     legend = alt.Legend(title=None, symbolOpacity=1) if len(names) > 1 else None
     return alt.Color("series:N", scale=alt.Scale(domain=names, range=list(colours)), legend=legend)
+
+
+def dashes(rows: pd.DataFrame) -> alt.StrokeDash:
+    """By `engine`: solid if it explores."""
+    scale = alt.Scale(domain=[EXPLORES, NEVER], range=[[1, 0], [5, 3]])
+    legend = (
+        alt.Legend(title="The engine", symbolSize=400, symbolFillColor="white", symbolStrokeColor=INK)
+        if rows["engine"].nunique() > 1
+        else None
+    )
+    return alt.StrokeDash("engine:N", scale=scale, legend=legend)
+
+
+def _brief(style: str) -> str:
+    return style.replace("6", "3")
 
 
 def value_axis(title: str, style: str = AMOUNT, **scale: Any) -> alt.Y:
@@ -40,17 +56,17 @@ def counting_axis(rows: pd.DataFrame, title: str) -> alt.X:
 
 
 def tooltip(style: str, *fields: str) -> list[alt.Tooltip]:
-    numbers = [alt.Tooltip(f"{name}:Q", format=".4" + style) for name in ("value", "low", "high")]
+    numbers = [alt.Tooltip(f"{name}:Q", format=style) for name in ("value", "low", "high")]
     return [*map(alt.Tooltip, fields), *numbers]
 
 
-def lines(
-    rows: pd.DataFrame, x: alt.X, y: alt.Y, *, dots: bool = False, colours: Sequence[str] = PALETTE
-) -> alt.LayerChart:
-    """A line and a band for each `series`."""
-    base = alt.Chart().encode(x, colour(rows, colours))
+def lines(rows: pd.DataFrame, x: alt.X, y: alt.Y, *, dots: bool = False) -> alt.LayerChart:
+    """A line and a band for each `series`, and for each `engine` if the rows name one."""
+    base, twins = alt.Chart().encode(x, colour(rows)), "engine" in rows
     band = base.mark_area(opacity=0.16, aria=False).encode(alt.Y("low:Q"), alt.Y2("high:Q"))
     line = base.mark_line(strokeWidth=2.2, point=dots).encode(y, tooltip=tooltip(AMOUNT, "series:N", "x:Q"))
+    if twins:
+        band, line = band.encode(detail="engine:N"), line.encode(dashes(rows))
     layers = [line, band] if rows["low"].notna().any() else [line]
     return alt.LayerChart(data=rows, layer=layers, width=WIDTH, height=HEIGHT)
 
@@ -81,7 +97,7 @@ def bars(
         base.mark_bar().encode(x, colour(rows, colours), tooltip=tooltip(style, "group:N", "series:N")),
         base.mark_rule(color=INK, aria=False).encode(alt.X("low:Q"), alt.X2("high:Q")),
         base.mark_text(align="left", dx=5, fontSize=11, aria=False).encode(
-            alt.X("end:Q"), alt.Text("value:Q", format=".3" + style)
+            alt.X("end:Q"), alt.Text("value:Q", format=_brief(style))
         ),
     ]
     return alt.LayerChart(
@@ -93,8 +109,8 @@ def grid(
     rows: pd.DataFrame, x: tuple[str, list[str]], y: tuple[str, list[str]], title: str, style: str
 ) -> alt.LayerChart:
     """A heat map of `value` by `x` and `y`, each given its title and its labels in order."""
-    width = min(max(70 * len(x[1]), 140), WIDTH)
-    low, high = min(float(rows["value"].min()), 0), max(float(rows["value"].max()), 0)
+    width = min(max(90 * len(x[1]), 140), WIDTH)
+    low, high = float(rows["value"].min()), float(rows["value"].max())
     high += high == low
     roomy = width / len(x[1]) >= 48 and len(y[1]) <= 24
     flat = roomy and max(map(len, x[1])) <= 10
@@ -107,11 +123,11 @@ def grid(
         scale=alt.Scale(scheme="blues", domain=[low, high]),
         legend=alt.Legend(title=textwrap.wrap(title, 24), format=style, gradientLength=110, tickCount=4),
     )
-    number = ".1%" if style == SHARE else ".3" + style
+    number = ".1%" if style == SHARE else _brief(style)
     hover = [alt.Tooltip("x:O"), alt.Tooltip("y:O"), alt.Tooltip("value:Q", format=number)]
     layers = [base.mark_rect(stroke="white").encode(shade, tooltip=hover)]
     if roomy:
         ink = alt.Fill("ink:N", scale=None)
         layers.append(base.mark_text(fontSize=11, aria=False).encode(alt.Text("value:Q", format=number), ink))
-    rows = rows.assign(ink=["white" if value > low + 0.6 * (high - low) else INK for value in rows["value"]])
-    return alt.LayerChart(data=rows, layer=layers, width=width, height=min(32 * len(y[1]), 520))
+    rows = rows.assign(ink=["white" if value > low + 0.5 * (high - low) else INK for value in rows["value"]])
+    return alt.LayerChart(data=rows, layer=layers, width=width, height=min(38 * len(y[1]), 520))

@@ -9,13 +9,14 @@ import pandas as pd
 from abm.recording.verdict import VERDICTS
 from abm.report.charts import marks
 from abm.report.charts.settings import (
+    MOST_BARS,
     NoFigure,
     affordable,
     covering,
     detailed_keywords,
+    first_phase,
     largest_shape,
     read,
-    settings_of,
     shown_settings,
 )
 from abm.report.style import BLUE, HEIGHT, ORANGE, RED, SILVER, SKY, WIDTH
@@ -81,7 +82,7 @@ def summary_bars(
     result: Result, series: Mapping[str, str], axis: str, title: str, *remarks: str, twins: bool = False
 ) -> alt.LayerChart:
     """Bars of the summary's figures, by their labels. The first must exist."""
-    settings, remark = shown_settings(result, having=next(iter(series.values())), twins=twins)
+    settings, remark = shown_settings(result, having=next(iter(series.values())), twins=twins, most=MOST_BARS)
     rows = pd.DataFrame(
         {"group": setting.label, "series": label, **setting.estimate(name)._asdict()}
         for setting in settings
@@ -112,7 +113,7 @@ def _gain_within_market(result: Result) -> alt.LayerChart:
     keywords = detailed_keywords(result, setting)
     keywords = keywords[: affordable(result, largest_shape(result, keywords)[0])]
     columns = dict(zip(GAINS, ["gain", "gain_without_exploration"], strict=True))
-    ads = read(result, "advertisers", ["information", *columns.values()], keywords).query("phase == 1")
+    ads = first_phase(read(result, "advertisers", ["information", *columns.values()], keywords))
     records = []
     for level, own in ads.groupby("information", sort=False):
         for label, column in columns.items():
@@ -143,19 +144,17 @@ def deviators(result: Result) -> alt.LayerChart:
 def gain_distribution(result: Result) -> alt.Chart:
     """The share of keywords whose largest gain at epoch 0 is at least each amount."""
     settings, remark = shown_settings(result, having="mean_gain", twins=True)
-    table = read(result, "keywords", ["max_gain"]).query("phase == 1")
+    table = first_phase(read(result, "keywords", ["max_gain"]))
     gains = [np.sort(setting.rows(table)["max_gain"].to_numpy(float)) for setting in settings]
     if not len(positive := np.concatenate([found[found > 0] for found in gains])):
         raise NoFigure("No advertiser could gain by deviating, so gains have no distribution.")
     ends = [np.quantile(positive, 0.01, method="lower") / 2, positive.max() * 1.5]
     amounts = np.union1d(np.geomspace(*ends, 160), positive[: 200 * (len(positive) <= 200)])
     amounts = amounts[amounts >= ends[0]]
-    names = {setting.keys.get("information", setting.label): setting.label for setting in settings_of(result)}
     rows = pd.concat(
         pd.DataFrame(
             {
-                "series": names[setting.keys.get("information", setting.label)],
-                "engine": "explores" if setting.keys.get("explores", True) else "does not explore",
+                **setting.line,
                 "x": amounts,
                 "value": 1 - np.searchsorted(found, amounts) / len(found),
             }
@@ -167,9 +166,6 @@ def gain_distribution(result: Result) -> alt.Chart:
         "Each keyword's largest gain at epoch 0. A line along 0% means that nobody could gain.",
         remark,
     )
-    engines = rows["engine"].unique().tolist()
-    dashes = alt.Scale(domain=engines, range=[[1, 0], [5, 3]])
-    legend = alt.Legend(title="The engine") if len(engines) > 1 else None
     return (
         alt.Chart(rows, title=title, width=WIDTH, height=HEIGHT)
         .mark_line(strokeWidth=2.2, interpolate="step-before")
@@ -178,10 +174,10 @@ def gain_distribution(result: Result) -> alt.Chart:
                 "x:Q",
                 title=f"Gain ({marks.PER_QUERY}, log scale)",
                 scale=alt.Scale(type="log", nice=False),
-                axis=alt.Axis(format=marks.AMOUNT, tickCount=5),
+                axis=alt.Axis(format=marks.AMOUNT, tickCount=5, grid=False),
             ),
             marks.value_axis("Keywords with at least that gain", marks.SHARE),
             marks.colour(rows),
-            alt.StrokeDash("engine:N", scale=dashes, legend=legend),
+            marks.dashes(rows),
         )
     )

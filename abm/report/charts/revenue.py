@@ -4,19 +4,21 @@ import altair as alt
 import pandas as pd
 
 from abm.report.charts import marks
-from abm.report.charts.learning import MOST_PHASES, NEVER
+from abm.report.charts.learning import MOST_PHASES, lines_with_yardstick
 from abm.report.charts.outcomes import summary_bars
 from abm.report.charts.settings import (
+    MOST_BARS,
     NoFigure,
     affordable,
     covering,
     detailed_keywords,
+    first_phase,
     largest,
     read,
     shown_settings,
     spread,
 )
-from abm.report.style import BLUE, PALETTE, SILVER, SKY
+from abm.report.style import BLUE, SKY
 from abm.study.result import Result
 from abm.study.statistics import ratio
 
@@ -27,9 +29,15 @@ def revenue(result: Result) -> alt.LayerChart:
     """Revenue and welfare against those of the starting bids, unexplored. Under a bandit rule, their levels."""
     mechanisms = result.scenario.sweep.get("engine.mechanism", [result.scenario.engine.mechanism])
     if mechanisms != ["gsp"]:
-        levels = {"revenue": "revenue", "welfare": "welfare"}
-        return summary_bars(result, levels, f"Mean ({marks.PER_QUERY})", "Revenue and welfare", "Under the true CTRs.")
-    settings, remark = shown_settings(result, twins=True)
+        levels = {"revenue": "revenue", "VCG revenue": "vcg_revenue", "welfare": "welfare"}
+        return summary_bars(
+            result,
+            levels,
+            f"Mean ({marks.PER_QUERY})",
+            "Revenue and welfare",
+            "Under the true CTRs. VCG is a truthful auction that knows them.",
+        )
+    settings, remark = shown_settings(result, twins=True, most=MOST_BARS)
     measures = ("revenue", "welfare")
     table = read(result, "keywords", [*measures, *(f"{name}_without_exploration" for name in measures)])
     rows = pd.DataFrame(
@@ -53,21 +61,21 @@ def revenue(result: Result) -> alt.LayerChart:
 def revenue_by_epoch(result: Result) -> alt.LayerChart:
     """Revenue through phase 1, against that of the starting bids, unexplored."""
     settings, remark = shown_settings(result, having="least_exposure", twins=True)
-    keywords = detailed_keywords(result, settings[0])[:2_000]
+    keywords = detailed_keywords(result, settings[0])[:1_000]
     keywords = keywords[: affordable(result, largest(result, "epochs") + 1)]
-    epochs = read(result, "epochs", ["epoch", "revenue"], keywords).query("phase == 1")
-    starts = read(result, "keywords", ["revenue_without_exploration"], keywords).query("phase == 1")
+    epochs = first_phase(read(result, "epochs", ["epoch", "revenue"], keywords))
+    starts = first_phase(read(result, "keywords", ["revenue_without_exploration"], keywords))
     records = []
     for setting in settings:
         paid = setting.rows(epochs).pivot(index="keyword", columns="epoch", values="revenue")
         before = setting.rows(starts).set_index("keyword")["revenue_without_exploration"][paid.index].to_numpy(float)
         changes = paid.to_numpy(float) - before[:, None]
         records += [
-            {"series": setting.label, "x": epoch, **ratio(changes[:, epoch], before)._asdict()}
+            {**setting.line, "x": epoch, **ratio(changes[:, epoch], before)._asdict()}
             for epoch in spread(range(paid.shape[1]), MOST_EPOCHS)
         ]
     rows = pd.DataFrame(records)
-    if not (rows.groupby("series")["value"].nunique() > 1).any():
+    if not (rows.groupby(["series", "engine"])["value"].nunique() > 1).any():
         raise NoFigure("Revenue is the same in every epoch.")
     title = marks.heading(
         "Revenue as advertisers respond",
@@ -104,12 +112,11 @@ def regret(result: Result) -> alt.LayerChart:
 def _by_phase(result: Result, name: str) -> alt.LayerChart:
     oracle = f"{name}_knowing_truth"
     settings, remark = shown_settings(result, having=oracle, twins=True)
-    series = [(setting.label if setting.keys else "this engine", setting, name) for setting in settings]
-    series += [(NEVER, settings[0], f"{name}_never_exploring")] * (len(settings) == 1)
+    series = lines_with_yardstick(settings, name)
     table = read(result, "keywords", [oracle, *(column for *_, column in series)])
     rows = pd.DataFrame(
-        {"series": label, "x": phase, **_change(own, column, oracle)}
-        for label, setting, column in series
+        {**line, "x": phase, **_change(own, column, oracle)}
+        for line, setting, column in series
         for phase, own in spread(list(setting.rows(table).groupby("phase")), MOST_PHASES)
     )
     title = marks.heading(
@@ -119,8 +126,7 @@ def _by_phase(result: Result, name: str) -> alt.LayerChart:
         remark,
     )
     x, y = marks.counting_axis(rows, "Phase"), marks.value_axis(f"Difference in {name}", marks.SHARE)
-    colours = [BLUE, SILVER] if len(settings) == 1 else PALETTE
-    return marks.lines(rows, x, y, dots=True, colours=colours).properties(title=title)
+    return marks.lines(rows, x, y, dots=True).properties(title=title)
 
 
 def _change(rows: pd.DataFrame, column: str, baseline: str) -> dict[str, float]:

@@ -12,7 +12,8 @@ from abm.study.result import Result
 from abm.study.statistics import Estimate
 
 INFORMATION, INTENSITY = "advertisers.information", "exploration.intensity"
-MOST_SETTINGS = 8  # colours that a reader can tell apart
+EXPLORES, NEVER = "explores", "never explores"
+MOST_SETTINGS, MOST_BARS = 8, 16  # colours that a reader can tell apart, and groups of bars
 MOST_ROWS = 1_000_000  # read from a detailed table for one figure
 
 
@@ -30,6 +31,12 @@ class Setting:
     keys: Mapping[str, Any]  # its value in each of the result's varied columns
     figures: Mapping[str, Any]  # its part of the summary
 
+    @property
+    def line(self) -> dict[str, str]:
+        """What tells its line from others. A twin shares its level's `series`."""
+        engine = EXPLORES if self.keys.get("explores", True) else NEVER
+        return {"series": self.keys.get("information", self.label), "engine": engine}
+
     def estimate(self, name: str) -> Estimate:
         """A summary figure with its interval, NaN where there is none."""
         ends = self.figures.get("intervals", {}).get(name) or [
@@ -41,9 +48,8 @@ class Setting:
         return self.figures.get(name) is not None
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
-        for key, value in self.keys.items():
-            table = table[table[key] == value]
-        return table
+        own = [(table[key] == value).to_numpy(bool) for key, value in self.keys.items()]
+        return table.loc[np.all(own, axis=0)] if own else table
 
 
 def settings_of(result: Result, *, twins: bool = False) -> list[Setting]:
@@ -110,6 +116,10 @@ def read(result: Result, table: str, columns: Sequence[str], keywords: Sequence[
     if table not in result.tables or not set(columns) <= set(result.columns(table)):
         raise NoFigure(f"The figure needs {', '.join(columns)} in the table {table}, which this result lacks.")
     return result.table(table, keywords, [*result.varied, "keyword", "phase", *columns])
+
+
+def first_phase(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["phase"] == 1]
 
 
 def detailed_keywords(result: Result, setting: Setting) -> list[Any]:

@@ -97,7 +97,7 @@ def _against(points: pd.DataFrame, key: str, axis: str, style: str) -> alt.Layer
             "x:Q",
             title=_plain(key) + " (log scale)" * wide,
             scale=alt.Scale(type="log" if wide else "linear", domain=[values[0], values[-1]], nice=False),
-            axis=alt.Axis(format=".4~g", grid=False, values=spread(values, 12), labelOverlap="greedy"),
+            axis=alt.Axis(format=marks.AMOUNT, grid=False, values=spread(values, 12), labelOverlap="greedy"),
         )
         return marks.lines(rows, x, y, dots=len(values) <= MOST_CELLS)
     names = [value_text(value) for value in values]

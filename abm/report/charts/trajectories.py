@@ -45,9 +45,10 @@ def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
     rows = _lines(bids, settings, ended[ended["keyword"].isin(names)], names)
 
     columns = min(len(settings), 2)
+    width = WIDTH if columns == 1 else 320
     phased = largest(result, "phases") > 1
     panels = (
-        alt.Chart(width=WIDTH if columns == 1 else 320, height=HEIGHT)
+        alt.Chart(width=width, height=HEIGHT)
         .mark_line(interpolate="step-after", strokeWidth=1.8)
         .transform_flatten(["x", "value"])
         .encode(
@@ -67,7 +68,16 @@ def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
             detail="place:N",
             tooltip=["advertiser:N"],
         )
-        .facet(alt.Facet("panel:N", title=None, sort=alt.EncodingSortField("order", "min")), data=rows, columns=columns)
+        .facet(
+            alt.Facet(
+                "panel:N",
+                title=None,
+                header=alt.Header(labelExpr="split(datum.value, '\\n')", labelLimit=width),
+                sort=alt.EncodingSortField("order", "min"),
+            ),
+            data=rows,
+            columns=columns,
+        )
     )
     title = marks.heading(
         f"Bids on keyword {short(names[0])}",
@@ -134,7 +144,7 @@ def _lines(bids: pd.DataFrame, settings: list[Setting], ended: pd.DataFrame, nam
                 records.append(
                     {
                         "choice": choice, "order": panel, "place": place, "advertiser": short(ad),
-                        "panel": f"{settings[panel].label}: {stories[name, panel]}",
+                        "panel": f"{settings[panel].label}\n{stories[name, panel]}",
                         "x": clock[at].tolist(), "value": [float(f"{value:.7g}") for value in bid[at]],
                         "crowded": len(ads) > MOST_ADS, "thinned": thinned,
                     }
