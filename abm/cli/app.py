@@ -2,10 +2,12 @@
 
 import typer
 
+from abm.cli.audit import audit
 from abm.cli.failures import clear_failures
 from abm.cli.fit import fit
 from abm.cli.init import init
 from abm.cli.notices import notices_on_stderr
+from abm.cli.plan import plan
 from abm.cli.report import report
 from abm.cli.studies import compare, run, sweep
 
@@ -18,5 +20,5 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for command in (run, compare, fit, sweep, report, init):
+for command in (run, compare, plan, fit, sweep, audit, report, init):
     app.command()(clear_failures()(notices_on_stderr()(command)))

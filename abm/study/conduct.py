@@ -72,7 +72,7 @@ class _Crew:
     progress: Progress
 
     def __post_init__(self) -> None:
-        if self.workers is not None and self.workers not in range(1, MAX_WORKERS + 1):
+        if self.workers is not None and not (isinstance(self.workers, int) and 1 <= self.workers <= MAX_WORKERS):
             raise InputError(f"workers is {self.workers!r}. Give a whole number from 1 to {MAX_WORKERS:,}.")
         if self.workers is not None and self.scheduler is not None:
             raise InputError("workers counts local processes, but a scheduler has its own. Give one of the two.")

@@ -8,16 +8,14 @@ from abm.study.points import Task
 from abm.study.simulate import Tables, simulate
 from abm.study.storage.parts import Encoded, encode
 
-_ROWS_WORTH_COLLECTING = 100_000  # a collection takes tens of milliseconds
+_ROWS_BETWEEN_COLLECTIONS = 500_000  # about 50 MB; a collection takes a tenth of a second
+_uncollected_rows = 0
 
 
 def tables_of(task: Task) -> Tables:
     """The block's tables, each led by the columns that name its point."""
-    tables = simulate(task.point.scenario, task.block)
-    scenario, block = task.point.scenario, task.block
-    if len(block.numbers) * block.shape[0] * scenario.phases * scenario.epochs > _ROWS_WORTH_COLLECTING:
-        gc.collect()  # a model and its agents refer to each other, so its arrays outlive it
-    return {name: _labelled(table, task) for name, table in tables.items()}
+    _free_earlier_models(task)
+    return {name: _labelled(table, task) for name, table in simulate(task.point.scenario, task.block).items()}
 
 
 def files_of(task: Task) -> Encoded:
@@ -32,3 +30,16 @@ def _labelled(table: pd.DataFrame, task: Task) -> pd.DataFrame:
         else:
             table.insert(place, name, label)
     return table
+
+
+def _free_earlier_models(task: Task) -> None:
+    """A model and its agents refer to each other, and Python's collector cannot see how much they hold."""
+    global _uncollected_rows
+    if _uncollected_rows > _ROWS_BETWEEN_COLLECTIONS:
+        gc.collect()
+        _uncollected_rows = 0
+    ads, slots = task.block.shape
+    scenario = task.point.scenario
+    _uncollected_rows += ads * (task.work + len(task.block.numbers) * slots * 4)
+    if scenario.sampling == "pages":
+        _uncollected_rows += task.work * scenario.queries * slots

@@ -104,7 +104,7 @@ class HeldResult(Result):
         return self._parts[name][0]
 
     def _columns(self, name: str) -> list[str]:
-        return list(self._joined(name))
+        return list(self._joined(name).columns)
 
     def _read(self, name: str, keywords: list[Any] | None, columns: list[str]) -> pd.DataFrame:
         frame = self._joined(name)

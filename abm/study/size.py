@@ -9,33 +9,34 @@ from abm.study.points import Study
 
 _logger = logging.getLogger(__name__)
 
-# Parquet's varies with how often bids move; CSV's and memory's count the parts that the table is joined from.
-BYTES_A_CELL = {"parquet": 2.0, "csv": 12.0, "memory": 14.0}
+# For a row of keywords, estimates, bids and clicks, with the smaller tables shared out among them. CSV's and
+# memory's include the parts that a table is joined from.
+BYTES_A_ROW = {"parquet": (110, 40, 7, 1.5), "csv": (450, 170, 140, 57), "memory": (400, 170, 220, 85)}
 _SURE_FACTOR = 3  # an estimate is hardly ever this many times too large
 _WORTH_SAYING = 10**7
 _CURE = "Set output.trajectories to keep the detail of only so many keywords, or to 0 for summaries alone."
 
 
-def cells(study: Study) -> int:
-    """Rows times columns, over all tables."""
-    total = 0
+def expected_bytes(study: Study, medium: str) -> float:
+    a_keyword, an_estimate, a_bid, an_impression = BYTES_A_ROW[medium]
+    total = 0.0
     for point, markets in study.points:
         scenario, kept = point.scenario, point.scenario.output.trajectories
         left = markets.keywords if kept == "all" else kept
-        total += markets.keywords * scenario.phases * 30
+        total += markets.keywords * scenario.phases * a_keyword
         for originals, ads, slots in markets.shapes:
             detailed = min(originals * scenario.market.copies, left)
             left -= detailed
-            each = (scenario.epochs + 1) * (16 * ads + 7) + ads * (11 * slots + 12)
+            each = ads * ((scenario.epochs + 1) * a_bid + slots * an_estimate)
             if scenario.sampling == "pages":
-                each += 10 * scenario.epochs * scenario.queries * min(ads, slots)
+                each += scenario.epochs * scenario.queries * min(ads, slots) * an_impression
             total += detailed * scenario.phases * each
     return total
 
 
 def check_room(study: Study, medium: str, free: int, share_left: float = 1) -> None:
     """Say how much is to come, and refuse a study that is sure not to fit."""
-    size = int(cells(study) * BYTES_A_CELL[medium] * share_left)
+    size = int(expected_bytes(study, medium) * share_left)
     expected = f"The results will take about {decimal(size)}{' more' * (share_left < 1)}"
     lacking = f"{expected}, but {decimal(free)} {'of memory' if medium == 'memory' else 'on that disk'} is free."
     if size > free * (1 if medium == "memory" else _SURE_FACTOR):

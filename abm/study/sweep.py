@@ -61,7 +61,7 @@ def _checked(grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
 
 def _labels(key: str, values: list[Any]) -> list[Any]:
     """What stands for each value in the key's column: numbers if all are, or else text."""
-    labels = short_names(values) if key in PATH_KEYS else [_shortened(value) for value in plain(values)]
+    labels: list[Any] = short_names(values) if key in PATH_KEYS else [_shortened(value) for value in plain(values)]
     kinds = set(map(type, labels))
     if kinds == {int, float}:
         labels = [float(label) for label in labels]
@@ -69,7 +69,7 @@ def _labels(key: str, values: list[Any]) -> list[Any]:
         labels = [label if isinstance(label, str) else json.dumps(label, ensure_ascii=False) for label in labels]
     if len(set(labels)) < len(labels):
         raise InputError(f"sweep: {key!r} repeats a value. Give each once.")
-    return list(labels)
+    return labels
 
 
 def _shortened(value: Any) -> Any:

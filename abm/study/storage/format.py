@@ -2,7 +2,7 @@
 
 Stored results open, whole, in every later release. So a change to what is stored, or to what a scenario key
 or a column means, takes a new FORMAT, a reader that still opens the old ones, and a new sample folder
-beside those in tests/study/formats/, which are never edited.
+beside those in tests/study/storage/formats/, which are never edited.
 """
 
 from functools import cache

@@ -16,7 +16,8 @@ type Encoded = dict[str, bytes]  # a Parquet file for each table
 def encode(frame: pd.DataFrame) -> bytes:
     table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink)
+    texts = [field.name for field in table.schema if not pa.types.is_primitive(field.type)]
+    pq.write_table(table, sink, compression="zstd", use_dictionary=texts)  # for numbers a dictionary only costs time
     return bytes(sink.getvalue())
 
 

@@ -1,0 +1,70 @@
+"""Studies at scale, through the command: workers, memory, growth with size, and speed with all written."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.plain_mesa import QUERIES, epochs_per_second
+
+SWEEP = "sweep.exploration.intensity=[0, 1, 2, 4]"
+
+
+class Cost(NamedTuple):
+    seconds: float  # on the clock, from the start of Python to the finished report
+    megabytes: float  # the peak of the largest process
+
+
+def cost(command: str, workers: int, keywords: int, epochs: int, *keys: str) -> Cost:
+    keys = (f"market.keywords={keywords}", f"epochs={epochs}", f"queries={QUERIES}", *keys)
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = [command, f"--workers={workers}", f"--out={Path(scratch, 'out')}", *(f"--set={k}" for k in keys)]
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen([sys.executable, "-m", "abm", *arguments], stdout=subprocess.DEVNULL)
+        if workers == 1 and hasattr(process, "cpu_affinity"):
+            process.cpu_affinity(process.cpu_affinity()[:1])
+        while process.poll() is None:
+            peak = max(peak, _resident_bytes(process, with_children=workers > 1))
+            time.sleep(0.05)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, arguments)
+        return Cost(time.perf_counter() - start, peak / 1e6)
+
+
+def _resident_bytes(process: psutil.Process, *, with_children: bool) -> int:
+    try:
+        return max(one.memory_info().rss for one in [process, *(process.children() if with_children else [])])
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def measure(scale: float = 1) -> dict[str, float]:
+    """`scale` multiplies every number of keywords."""
+    few, some, many = (round(keywords * scale) for keywords in (10_000, 20_000, 100_000))
+    cost("run", 1, 1, 1)  # compiles
+    baseline, figures = epochs_per_second(), {}
+    for level in ("informed", "omniscient"):
+        seconds = cost("run", 1, some, 100, f"advertisers.information={level}").seconds
+        figures[f"command, {level}, 20,000 keywords: times the baseline"] = some * 100 / seconds / baseline
+    seconds = cost("run", 1, some // 10, 100).seconds
+    figures["command, informed, 2,000 keywords: times the baseline"] = some // 10 * 100 / seconds / baseline
+
+    small, large = (cost("run", 1, keywords, 20) for keywords in (few, many))
+    figures["100,000 keywords for 20 epochs: peak MB"] = large.megabytes
+    figures["ten times the keywords: times the time"] = large.seconds / small.seconds
+    figures["ten times the keywords: times the memory"] = large.megabytes / small.megabytes
+
+    one, two = (cost("sweep", workers, some, 100, SWEEP) for workers in (1, 2))
+    figures["sweep on one worker: seconds"] = one.seconds
+    figures["sweep on two workers: times as fast"] = one.seconds / two.seconds
+    figures["sweep on two workers: peak MB a process"] = two.megabytes
+    return figures
+
+
+if __name__ == "__main__":
+    for name, figure in measure().items():
+        print(f"{figure:10,.2f}  {name}")
