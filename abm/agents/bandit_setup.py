@@ -14,7 +14,7 @@ type BanditRule = ExploreFirst | IndexRule
 INDEX_RULES = ("greedy", "ucb")
 MECHANISMS = ("gsp", "explore_first", "partitioned", *INDEX_RULES)
 FIXED_STRATEGIES = ("truthful", "hold")
-SWEEP_SECONDS = 5  # what one simulation of every ad may cost, where that still leaves enough games
+SWEEP_SECONDS = 0.5  # what one simulation of every ad may cost, where that still leaves enough games
 MAX_KEPT_ESTIMATES = 50_000_000  # of one keyword's simulated games
 
 
@@ -88,8 +88,9 @@ def check_cost(settings: Scenario, keywords: int, ads: int, slots: int) -> None:
                 f"engine.simulated_games: {games:,} games of this size need {cells * 8e-9:.1f} GB a keyword. "
                 "Use fewer games or fewer ads."
             )
-        # Each epoch in which bids or beliefs change simulates every ad twice. Bids mostly rest after a few.
-        restless = (10 if isinstance(rule, IndexRule) else 4) if responding else 0
+        # Each epoch in which bids or beliefs change simulates every ad twice. Bids mostly rest after a few,
+        # and later where many games bring out small gains.
+        restless = (10 if isinstance(rule, IndexRule) or games > 10_000 else 4) if responding else 0
         epochs = settings.epochs if "learning" in _as_set(table.information) else min(settings.epochs, restless)
         sweeps = settings.phases * (1 + 2 * epochs)
         simulating = sweeps * keywords * ads * games * _simulation_seconds(rule, ads, slots)

@@ -3,19 +3,15 @@ import json
 import networkx as nx
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from abm.cli.audit import audit
-from abm.cli.failures import clear_failures
+from abm.cli.app import app
 
 
 @pytest.fixture
 def kswap_audit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    app = typer.Typer()
-    app.command()(clear_failures()(audit))
-    return lambda line: CliRunner().invoke(app, line)
+    return lambda line: CliRunner().invoke(app, f"audit {line}")
 
 
 def test_verdicts_witnesses_and_files(kswap_audit, tmp_path):
