@@ -11,7 +11,7 @@ from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
 
 ROUNDS_A_CHECK = 5  # measuring everybody's gain costs as much as a round
 # A keyword is given up after PATIENCE rounds in which no check found as few as NEARLY ads with a gain.
-PATIENCE, NEARLY = 50, 2
+PATIENCE, NEARLY = 100, 2
 
 
 def gains(auction: ContextAuction, values: Floats, ctr: Floats, keywords: Ints | None = None) -> Floats:

@@ -35,7 +35,7 @@ class ContextSettings(Table):
         description="What the exploration rate is multiplied by in each context. Left out: 1.",
     )  # fmt: skip
     search_rounds: int = Field(
-        200, ge=0, le=100_000, description="Rounds of best responses in the search for a starting equilibrium."
+        500, ge=0, le=100_000, description="The most rounds of best responses in the search for a starting equilibrium."
     )
 
     @property
