@@ -11,7 +11,6 @@ from abm.agents.strategy import Strategy, Turn
 from abm.arrays import Floats
 from abm.auction.menu import Choice
 from abm.auction.tolerance import TOLERANCE
-from abm.errors import InputError
 from abm.scenario.scenario import Scenario
 
 
@@ -45,6 +44,8 @@ class Balanced(Strategy):
 
     @classmethod
     def objection(cls, settings: Scenario, fee: float) -> str | None:
+        if settings.contexts.size:
+            return 'needs one rank for each bid, and with contexts a bid has several. Use "best_response".'
         for key in ("mechanism", "pricing"):
             if (other := getattr(settings.engine, key)) != "gsp":
                 return (
@@ -54,11 +55,6 @@ class Balanced(Strategy):
         return None
 
     def bid(self, turn: Turn) -> Floats:
-        if not turn.menu.sets_price_above:
-            raise InputError(
-                "advertisers.strategy: balanced bidding needs one rank for each bid, and with contexts a bid "
-                'has several. Use "best_response".'
-            )
         choice = self.choose(turn)
         return unless_too_dear(turn, choice.gain, balanced_bid(turn, choice))
 

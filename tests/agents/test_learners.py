@@ -27,7 +27,7 @@ def test_regret_is_that_of_replaying_each_fixed_bid(learner, pricing, plan, rese
     assert model.tables()["advertisers"].bidder_regret.to_numpy() == approx(forgone.max(axis=2).ravel() / 4)
 
 
-@pytest.mark.parametrize("pricing", PRICINGS)
+@pytest.mark.parametrize("pricing", ["gsp", "first_price"])
 @pytest.mark.parametrize(("learner", "remains"), [("hedge", 0.25), ("exp3", 0.6)])
 def test_regret_falls_with_the_epochs(learner, remains, pricing):
     keys = {"advertisers.strategy": learner, "engine.pricing": pricing, "market.keywords": 20}

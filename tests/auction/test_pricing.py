@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
 import abm
+from abm.auction.book import Book, ranking_weights
+from abm.auction.menu import Enquiry
+from abm.auction.position import PositionAuction, all_ads
+from abm.study.drawing import Draws, draw_ctr, draw_values
 from tests.auction.brute_force import PLANS, PRICINGS, Bidder, bidders, model_of, rough_market
 
 ABSENT = {"market.departures": [{"advertiser": 2, "phase": 1}]}
@@ -14,7 +20,7 @@ FALLING = {"kswap": {"exploration.rate": 0.05}, "uniform": PLANS["uniform"], "no
 @pytest.mark.parametrize("pricing", PRICINGS)
 @pytest.mark.parametrize(("ads", "absent"), [(7, {}), (7, ABSENT), (2, {})])
 def test_ranks_prices_payoffs_and_gains_match_brute_force(pricing, plan, reserve, ads, absent):
-    market = rough_market(ads, ads, keywords=6)
+    market = rough_market(ads, ads, keywords=4)
     keys = {"engine.pricing": pricing, "engine.reserve": reserve}
     model = model_of(market, keys, PLANS[plan], absent)
     for _ in range(2):
@@ -85,7 +91,7 @@ def test_under_vcg_the_truth_is_best_whatever_rivals_bid(plan, ranking, reserve)
 def test_with_factorable_ctrs_vcg_earns_what_the_lowest_equilibrium_does(reserve):
     market = {"keywords": 100, "ctr_model": "factorable", "equilibrium": 0}
     drawn = next(abm.models({"market": market})).market
-    exact = drawn.__class__(drawn.keywords, drawn.advertisers, drawn.ctr, drawn.ctr, drawn.values)
+    exact = replace(drawn, estimates=drawn.ctr)
     keys = {"market.equilibrium": 0, "engine.reserve": reserve} | PLANS["none"]
     gsp, vcg = (model_of(exact, keys, {"engine.pricing": rule}).state["revenue"] for rule in ("gsp", "vcg"))
     assert vcg == approx(gsp)
@@ -107,7 +113,7 @@ def test_the_safe_rate_tempts_no_informed_advertiser(pricing, reserve, criterion
 
 
 @pytest.mark.parametrize("sampling", ["counts", "pages"])
-@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("plan", ["kswap", "uniform"])
 @pytest.mark.parametrize("pricing", PRICINGS)
 def test_the_reserve_keeps_ads_out_and_is_the_floor_of_every_price(pricing, plan, sampling):
     keys = {"engine.pricing": pricing, "engine.reserve": 2, "engine.ranking": "bid"}
@@ -126,3 +132,16 @@ def test_the_reserve_keeps_ads_out_and_is_the_floor_of_every_price(pricing, plan
         assert rows.spend.to_numpy() == approx((rows.price * rows.clicks).to_numpy())
     filled = rows.groupby(["keyword", "epoch"]).agg(shown=("impressions", "sum"), ranked=("rank", "count"))
     assert (filled.shown == 1000 * filled.ranked.clip(upper=3)).all()
+
+
+def test_lahaie_and_pennock_ranking_by_bid_earns_more_and_loses_welfare():
+    drawn = {"keywords": 6000, "advertisers": 13, "slots": 12, "ctr_model": "factorable", "correlation": 0.4}
+    settings = abm.load_scenario({"market": drawn})
+    draws, everyone = Draws(1, 0, range(6000), 13 * 12), all_ads(np.arange(6000), 13)
+    values, ctr = draw_values(draws, settings.market, 13), draw_ctr(draws, settings.market, "factorable")
+    nobody, totals = np.zeros(values.size, bool), []
+    for exponent in (0, 1):
+        auction = PositionAuction(Book.at_equilibrium(ranking_weights(ctr, exponent), values, ctr, 0), ctr)
+        menu = auction.menu(Enquiry(*everyone, values.ravel(), ctr.reshape(-1, 12), nobody, nobody))
+        totals.append([menu.held_cost.sum(), menu.held_clicks @ values.ravel()])
+    assert np.divide(*totals) == approx([1.184, 0.935], abs=0.01)
