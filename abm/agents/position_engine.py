@@ -15,7 +15,7 @@ from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity, explore
 from abm.exploration.inference import infer_values, unexplored_copy
 from abm.exploration.kswap import KSwapPlan
-from abm.exploration.moves import safe_intensity
+from abm.exploration.moves import premise_holds, safe_intensity
 from abm.exploration.optimal import check_size
 from abm.exploration.plan import NoExploration, Plan
 from abm.exploration.policies import POLICIES
@@ -73,12 +73,12 @@ class PositionEngine(SearchEngine):
         auction, queries = unexplored_copy(self.auction), self.settings.epochs * self.settings.queries
         told = (*self.ledger.evidence, permitted, settings, queries)
         if values is not None:
-            return Situation(self.keywords, auction, (values,), *told)
+            return Situation(self.keywords, auction, (values,), *told, premise_holds(auction, values))
         inferred = infer_values(auction)
         return Situation(self.keywords, auction, (inferred.low, inferred.high), *told, inferred.fits.all(axis=1))
 
     def vetted(self, proposal: Proposal, situation: Situation) -> Proposal:
-        """The proposal with the safety that the engine can vouch for: none, if it rests on guessed values."""
+        """The proposal with the safety that the engine can vouch for: none where the bids do not fit the values."""
         safe_up_to = proposal.safe_up_to
         if self.settings.engine.values == "typical" and isinstance(proposal.plan, KSwapPlan):
             # Typical rates answer for the distances together, not for each alone.

@@ -44,7 +44,7 @@ class Guards(NamedTuple):
         return joined.take(np.argsort(joined.keyword, kind="stable"))
 
     def take(self, rows: Ints | Bools | slice) -> Self:
-        return self._make(column[rows] for column in self)
+        return self._replace(**{name: column[rows] for name, column in self._asdict().items()})
 
     def on(self, keyword: int) -> Self:
         return self.take(slice(*self.keyword.searchsorted([keyword, keyword + 1])))
@@ -88,5 +88,6 @@ class Guards(NamedTuple):
     def _unexplored(self) -> Floats:
         """[G, K]: what each slot's CTR adds to the advantage without exploration."""
         slots = np.arange(self.low.shape[1])
-        gained: Floats = self.after[:, None] * (self.target[:, None] == slots)
-        return gained - self.before[:, None] * (self.origin[:, None] == slots)
+        gained = self.after[:, None] * (self.target[:, None] == slots)
+        pull: Floats = gained - self.before[:, None] * (self.origin[:, None] == slots)
+        return pull

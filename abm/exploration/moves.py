@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from abm.arrays import Floats, Ints
-from abm.auction.position import PositionAuction, all_ads
-from abm.auction.tolerance import negligible_gain
+from abm.arrays import Bools, Floats, Ints
+from abm.auction.position import PositionAuction, all_ads, at
+from abm.auction.tolerance import TOLERANCE, negligible_gain
 
 type Criterion = Literal["sne", "nash"]
 
@@ -55,6 +55,18 @@ def safe_intensity(guarded: list[Moves], exposure: Floats) -> Floats:
         ratios = np.divide(moves.slack, rise, out=np.full(rise.shape, np.inf), where=rises)
         largest = np.minimum(largest, ratios.min(axis=(1, 2)))
     return largest
+
+
+def premise_holds(auction: PositionAuction, values: Floats) -> Bools:
+    """[B]: whether guarding the moves makes a plan safe. Under VCG each ad must hold the rank of its true bid."""
+    if auction.pricing != "vcg":
+        return np.ones(auction.keywords, dtype=bool)
+    value = values.ravel()
+    ranges = auction.quote(*all_ads(np.arange(auction.keywords), auction.ads), value).ranges
+    low, high = at(ranges.low, ranges.current), at(ranges.high, ranges.current)
+    truthful = ~ranges.exists.any(axis=1) | ((low * (1 - TOLERANCE) <= value) & (value <= high * (1 + TOLERANCE)))
+    holds: Bools = truthful.reshape(values.shape).all(axis=1)
+    return holds
 
 
 def guarded_moves(

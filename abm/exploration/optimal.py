@@ -59,7 +59,7 @@ def optimal_plan(situation: Situation, max_revenue_loss: Floats | float) -> Prop
 
 
 def _problems(situation: Situation, max_revenue_loss: Floats | float) -> list[Problem]:
-    settings, (keywords, ads, slots) = situation.settings, situation.shape
+    settings, slots = situation.settings, situation.auction.slots
     alike, guards = _guards(situation)
     need, lead = _aims(situation)
     revenue = revenue_weights(situation.auction)

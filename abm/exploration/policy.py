@@ -23,7 +23,7 @@ class Situation:
     permitted_gain: Floats | float  # [N] or [B, N]
     settings: ExplorationSettings
     queries: int = 1  # on each keyword, until the engine next plans
-    values_fit: Bools | bool = True  # [B], false where the bids fit no equilibrium, so that `values` are guesses
+    values_fit: Bools | bool = True  # [B], false where `values` are guesses, or VCG's bids are untrue
 
     @property
     def shape(self) -> tuple[int, int, int]:

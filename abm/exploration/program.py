@@ -38,7 +38,7 @@ class Solver:
 
     def __init__(self, tolerance: float = 1e-10, presolve: str = "off") -> None:
         self._highs, self._tolerance = highspy.Highs(), tolerance  # type: ignore[no-untyped-call]
-        options = {"output_flag": False, "small_matrix_value": 1e-12, "presolve": presolve}
+        options: dict[str, float | str] = {"output_flag": False, "small_matrix_value": 1e-12, "presolve": presolve}
         options |= {f"{side}_feasibility_tolerance": tolerance for side in ("primal", "dual")}
         for name, value in options.items():
             self._highs.setOptionValue(name, value)

@@ -102,6 +102,8 @@ def plan(
     study = Study("plan", given, [Point(measured, {})], lambda _: figures, notes)
     [(point, markets)] = study.points
     study.notes += _check_market(point.scenario, markets)
+    if (rates := point.scenario.exploration.rate) != given.exploration.rate:
+        figures["typical_rates"] = dict(zip(point.scenario.exploration.distances or [], rates, strict=True))  # type: ignore[arg-type]
 
     job, blocks, done = partial(plan_block, precision=precision, frontiers=frontiers), {}, 0
     tell = progress or (lambda done, total: None)

@@ -96,14 +96,15 @@ def _one(keyword: Mapping[str, Any], plans: Plans) -> str:
     cost = f"{'gives up' if loss > -1e-9 else 'adds'} {abs(loss):.2%} of revenue"
     learns = "never learns some CTRs" if queries == "never" else f"learns every CTR in {queries:,} queries"
     safety = "is safe" if keyword["safe"] else "is not guaranteed safe"
-    return f"{standing(keyword)} The scenario's plan ({plans.summary['policy']}) {safety}, {cost}, and {learns}."
+    does = f"{safety}, {cost}, and {learns}" if len(plans.pages) > 1 or loss else "explores nothing"
+    return f"{standing(keyword)} The scenario's plan ({plans.summary['policy']}) {does}."
 
 
 def _many(plans: Plans) -> str:
     table = plans.keywords
     verb = "fit" if plans.advertisers["value"].isna().any() else "are"
     return (
-        f"The bids {verb} a symmetric Nash equilibrium in {percent(table['is_sne'].mean())} of {len(table):,} keywords. "
+        f"In {percent(table['is_sne'].mean())} of {len(table):,} keywords the bids {verb} a symmetric equilibrium. "
         f"The scenario's plan ({plans.summary['policy']}) is safe in {percent(table['safe'].mean())} and shows every "
         f"ad in every slot in {percent((table['unlearned_cells'] == 0).mean())}. The table gives medians."
     )
@@ -120,7 +121,9 @@ def _caveats(plans: Plans) -> list[str]:
         return f"{place} {sentence}"
 
     guessed = ads["keyword"].isin(table["keyword"][inferred])
+    typical = [f"{rate:.3g} at distance {k}" for k, rate in plans.summary.get("typical_rates", {}).items()]
     notes = [
+        f"The typical rates are {_listed(typical)}." * bool(typical),
         f"Queries needed: until every CTR is known within {100 * plans.summary['precision']:g}% of itself, at 95% for "
         "all of a keyword's cells together.",
         "Values are inferred from the bids. A plan is safe if those are a symmetric equilibrium in which nobody "
@@ -128,7 +131,7 @@ def _caveats(plans: Plans) -> list[str]:
         where(
             ads["keyword"][guessed & ~ads["fits_sne"]],
             "no values make the bids a symmetric equilibrium. Plans use the values that leave least envy, so "
-            "they are not called safe.",
+            "none that explores is called safe.",
         ),
         where(
             ads["keyword"][guessed & ads["overbids"]],

@@ -48,13 +48,14 @@ class Yardstick:
     def queries_needed(self, plan: Plan) -> Floats:
         """[B, N, K]: until each cell has the precision, at 95% for a keyword's cells together. May be infinite."""
         shown = plan.exposure.shown
-        queries = np.divide(self._impressions, shown, out=np.full(shown.shape, np.inf), where=shown > 0)
+        queries: Floats = np.divide(self._impressions, shown, out=np.full(shown.shape, np.inf), where=shown > 0)
         return np.ceil(queries * (1 - 1e-12))
 
     def columns(self, plan: Plan) -> Columns:
         """[B] each. The loss is the share of revenue that the engine expects to give up, by its estimates."""
         shown, before = plan.exposure.shown, self._revenue
         lost = before - self.revenue(plan, self.situation.auction.estimates)
+        lost[abs(lost) <= 1e-13 * before] = 0
         return {
             "least_exposure": shown.min(axis=(1, 2), where=self.cells, initial=1) * self.cells.any(axis=(1, 2)),
             "revenue_loss": np.divide(lost, before, out=np.zeros_like(lost), where=before > 0),

@@ -13,7 +13,8 @@ from abm.exploration.uniform import UniformPlan
 
 def page_rows(plan: Plan, book: Book) -> Columns:
     """A row a page, the unexplored one first. `slot_1` onward hold ads, or -1 where a slot stays empty."""
-    ranks, chances = (np.roll(table, 1, axis=1) for table in _as_pages(plan).with_unexplored)
+    ranks, chances = _as_pages(plan).with_unexplored
+    ranks, chances = np.roll(ranks, 1, axis=1), np.roll(chances, 1, axis=1)
     keyword, page = served = np.nonzero(chances)
     ranks = ranks[served]
     ads = np.where(ranks < book.ranked[keyword, None], book.order[keyword[:, None], ranks], -1)

@@ -27,9 +27,9 @@ def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], 
         return [records[start:stop] for start, stop in pairwise(edges)]
 
     unseen = rows("cells", tables["cells"]["exposure"] == 0)
-    parts = (tables["keywords"]["keyword"], *map(rows, ("keywords", "advertisers", "plans", "limits", "envy")))
-    summaries = []
-    for name, [own], ads, plans, limits, envy, cells, shown in zip(*parts, unseen, exposure, strict=True):
+    parts = map(rows, ("keywords", "advertisers", "plans", "limits", "envy"))
+    names, summaries = tables["keywords"]["keyword"].tolist(), []
+    for name, [own], ads, plans, limits, envy, cells, shown in zip(names, *parts, unseen, exposure, strict=True):
         ranked = sorted((ad for ad in ads if ad["rank"] is not pd.NA), key=lambda ad: ad["rank"])
         paper = [limit for limit in limits if limit["plan"] == "paper"]
         summaries.append(

@@ -1,5 +1,6 @@
 """The paper's advice for practice: one set of rates for all keywords, safe for a chosen share of them."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -44,6 +45,10 @@ def with_typical_rates(scenario: Scenario, markets: Markets) -> Scenario:
     ]
     falling = -np.sort(-np.concatenate(room))
     size = min(falling[max(int(np.ceil(scenario.engine.typical_share * len(falling) - 1e-9)) - 1, 0)], 1)
+    if not size:
+        logging.getLogger(__name__).warning(
+            "No rate above 0 is safe for that share of keywords, so nothing is explored. Lower engine.typical_share."
+        )
     return scenario.changed(fixed | {"exploration.rate": np.minimum(size * fullest, ceiling).tolist()})
 
 

@@ -1,0 +1,248 @@
+"""The optimal plan, against a second linear program that is read off the advertisers' own menus."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from abm.errors import InputError
+from abm.exploration.breaking import explore
+from abm.exploration.guards import Guards
+from abm.exploration.inference import unexplored_copy, whole_menu
+from abm.exploration.kswap_policy import KSwap
+from abm.exploration.optimal import optimal_plan
+from abm.exploration.program import Solver
+from abm.exploration.revenue import revenue_weights
+from abm.learning.intervals import wilson_interval
+from abm.study.models import models
+
+EXAMPLE_1 = {"values": [10, 5, 2], "bids": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3}
+SHAPES = [(7, 3), (4, 4), (3, 5), (4, 1), (1, 2)]
+
+
+def opened(ads=7, slots=3, keywords=25, market=None, **keys):
+    market = market or {"keywords": keywords, "advertisers": ads, "slots": slots}
+    scenario = {"epochs": 2, "market": market, "exploration": {"policy": "optimal"}}
+    return next(models(scenario, {key.replace("__", "."): value for key, value in keys.items()}))
+
+
+def situation_of(model):
+    return model.engine.situation(model.values, model.bidders.fees)
+
+
+def finished(model):
+    model.run_model()
+    return model.tables()["keywords"]
+
+
+def least(plan):
+    return plan.exposure.shown[:, :, : plan.exposure.shown.shape[1]].min(axis=(1, 2))
+
+
+def revenue(auction):
+    return whole_menu(auction, auction.book.bids, auction.estimates).held_cost.reshape(auction.keywords, -1).sum(1)
+
+
+def loss(situation, plan):
+    auction = unexplored_copy(situation.auction)
+    explore(auction, plan)
+    return 1 - revenue(auction) / np.maximum(revenue(situation.auction), 1e-300)
+
+
+def textbook_optimum(values, ctr, book, keyword, max_loss):
+    """The least exposure and then the least loss, with a variable for every cell and a row for every move."""
+    order, (ads, slots) = book.order[keyword], ctr.shape[1:]
+    values, ctr, weights = values[keyword, order], ctr[keyword, order], book.weights[keyword, order]
+    paid = np.append(book.scores[keyword, order][1:], 0) * (np.arange(ads) < slots)
+    plain, rows, limits = np.eye(ads, slots), [], []
+    for ad in range(ads):
+        for rank in range(ads):
+            prices = [paid[rank]] + [book.scores[keyword, order[rank]] * (rank < slots)] * (rank < ad)
+            for price in prices:
+                row = np.zeros((ads, slots))
+                row[rank] += (values[ad] - price / weights[ad]) * ctr[ad]
+                row[ad] -= (values[ad] - paid[ad] / weights[ad]) * ctr[ad]
+                rows.append(row.ravel())
+                limits.append(max((row * plain).sum(), 0))
+    earned = ((paid / weights)[:, None] * ctr).ravel()
+    earned /= earned @ plain.ravel()
+    table = np.vstack([*rows, -earned, np.kron(np.eye(ads), np.ones(slots)), -np.eye(ads * slots)])
+    table = np.column_stack([table, np.arange(len(table)) >= len(table) - ads * slots])
+    limits = [*limits, max_loss - 1, *np.ones(ads), *np.zeros(ads * slots)]
+    columns = np.column_stack([np.tile(np.eye(slots), ads), np.zeros(slots)]), np.ones(slots)
+    level = -linprog(-np.eye(ads * slots + 1)[-1], table, limits, *columns).fun
+    bounds = [(0, 1)] * (ads * slots) + [(level * (1 - 1e-9), None)]
+    return level, 1 + linprog(np.append(-earned, 0), table, limits, *columns, bounds).fun
+
+
+@pytest.mark.parametrize(("max_loss", "exposure"), [(0.05, 0.05), (1 / 6, 1 / 6), (1, 0.1875)])
+def test_example_1(max_loss, exposure):
+    model = opened(market=EXAMPLE_1, exploration__max_revenue_loss=max_loss)
+    assert least(model.engine.served) == pytest.approx(exposure)
+
+
+@pytest.mark.parametrize(("ads", "slots"), [(7, 3), (4, 4), (4, 1)])
+@pytest.mark.parametrize("max_loss", [0.02, 1])
+@pytest.mark.parametrize("equilibrium", [0, 0.5, None])
+def test_it_matches_the_textbook_program(ads, slots, max_loss, equilibrium):
+    model = opened(ads, slots, 8, market__equilibrium=equilibrium or 0, exploration__policy="none")
+    if equilibrium is None:
+        shaded = model.values * np.random.default_rng(ads).uniform(0.3, 0.9, model.values.shape)
+        model.engine.seat(shaded, model.bidders.present)
+    situation = situation_of(model)
+    plan = optimal_plan(situation, max_loss).plan
+    auction = situation.auction
+    expected = np.array(
+        [textbook_optimum(model.values, auction.estimates, auction.book, k, max_loss) for k in range(8)]
+    )
+    assert least(plan) == pytest.approx(expected[:, 0], abs=1e-7)
+    assert loss(situation, plan) == pytest.approx(expected[:, 1], abs=1e-5)
+
+
+@pytest.mark.parametrize(("ads", "slots"), SHAPES)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"market__equilibrium": 0},
+        {"market__equilibrium": 1, "exploration__max_revenue_loss": 1},
+        {"engine__reserve": 0.06},
+        {"engine__reserve": 0.06, "engine__pricing": "vcg"},
+        {"engine__pricing": "vcg"},
+        {"exploration__criterion": "nash"},
+        {"exploration__pair_swaps": True, "engine__reserve": 0.04},
+        {"exploration__objective": "worst_known", "phases": 2},
+        {"exploration__safe_for": "intervals"},
+        {"exploration__permitted_gain": "fee", "advertisers__bid_change_fee": 0.002},
+        {"market__departures": [{"advertiser": 1, "phase": 2}], "phases": 2, "sampling": "pages", "queries": 50},
+    ],
+    ids=str,
+)
+def test_no_informed_best_responder_moves(ads, slots, keys):
+    model = opened(ads, slots, **keys)
+    situation, plan = situation_of(model), model.engine.served
+    earning = revenue(situation.auction) > 0
+    assert (loss(situation, plan)[earning] <= model.settings.exploration.max_revenue_loss + 1e-9).all()
+    assert plan.probabilities.any() == (ads > 1)
+    assert (np.diff(np.sort(plan.ranks)) > 0).all()
+    table = finished(model)
+    assert table["safe"].all()
+    assert not table["bid_changes"].any()
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_the_scale_of_money_changes_nothing(scale):
+    model = opened(market__equilibrium=0)
+    scaled = opened(market__equilibrium=0, market__value_distribution=f"lognormal({0.35 + np.log(scale)}, 0.71)")
+    assert least(scaled.engine.served) == pytest.approx(least(model.engine.served), rel=1e-6)
+    assert not finished(scaled)["bid_changes"].any()
+
+
+@pytest.mark.parametrize("keys", [{}, {"exploration__pair_swaps": True}, {"engine__pricing": "vcg"}], ids=str)
+def test_it_is_never_worse_than_kswap_at_the_same_loss(keys):
+    situation = situation_of(opened(**keys))
+    paper = KSwap().propose(situation).plan
+    plan = optimal_plan(situation, np.maximum(loss(situation, paper), 0)).plan
+    assert (least(plan) >= least(paper) * (1 - 1e-9)).all()
+    assert np.median(least(plan)) > 1.2 * np.median(least(paper))
+
+
+@pytest.mark.parametrize("pricing", ["gsp", "vcg", "first_price"])
+@pytest.mark.parametrize("reserve", [0, 0.05])
+def test_revenue_weights_give_the_auctions_own_revenue(pricing, reserve):
+    model = opened(engine__pricing=pricing, engine__reserve=reserve, exploration__permitted_gain=0.01)
+    linear = (revenue_weights(situation_of(model).auction) * model.engine.served.exposure.shown).sum(axis=(1, 2))
+    assert model.engine.served.probabilities.any()
+    assert linear == pytest.approx(revenue(model.engine.auction))
+
+
+def test_pair_swaps_serve_only_pages_of_one_distance():
+    plan = opened(7, 4, exploration__pair_swaps=True, exploration__distances=[1, 3]).engine.served
+    for page in np.minimum(plan.ranks[plan.probabilities > 0], 4):
+        moved = np.flatnonzero(page != np.arange(4))
+        assert set(abs(page[moved] - moved)) in ({1}, {3})
+        assert all(page[slot] == 4 or page[page[slot]] == slot for slot in moved)
+        assert (page == 4).sum() <= 1
+
+
+def test_aiming_at_the_worst_cells_raises_the_least_precision():
+    def worst(objective):
+        model = opened(exploration__objective=objective)
+        situation, order = situation_of(model), model.engine.auction.book.order[:, :, None]
+        seen, ctr = (np.take_along_axis(t, order, 1) for t in (situation.impressions, situation.auction.estimates))
+        return ((seen + situation.queries * model.engine.served.exposure.shown) * ctr / (1 - ctr)).min(axis=(1, 2))
+
+    gain = worst("worst_known") / worst("least_exposure")
+    assert gain.min() > 1 - 1e-9
+    assert np.median(gain) > 1.1
+
+
+@pytest.mark.parametrize(("safe_for", "holds"), [("intervals", True), ("estimates", False)])
+def test_safety_for_any_ctrs_in_the_intervals(safe_for, holds):
+    model, rng = opened(exploration__safe_for=safe_for, market__history=20_000), np.random.default_rng(0)
+    situation, worst = situation_of(model), 0
+    low, high = wilson_interval(situation.impressions, situation.clicks)
+    for _ in range(200):
+        ctr = low + (high - low) * rng.uniform(-0.5, 1.5, low.shape).clip(0, 1)
+        before, after = (
+            whole_menu(auction, model.values, ctr).choose(model.values.ravel(), np.zeros(model.values.size)).gain
+            for auction in (situation.auction, model.engine.auction)
+        )
+        worst = max(worst, (after - before).max())
+    assert (worst < 1e-9) == holds
+    assert np.median(least(model.engine.served)) > 0.003
+
+
+def test_the_worst_ctrs_in_a_box_beat_every_other():
+    situation, rng = situation_of(opened(keywords=1)), np.random.default_rng(0)
+    estimates = situation.auction.estimates
+    guards = Guards.of(situation.moves(), 0.6 * estimates, 1.4 * estimates, np.ones(1, dtype=bool))
+    departure = rng.normal(0, 0.2, (7, 3))
+    _, rise, slack = guards.worst_case(departure)
+    for _ in range(500):
+        ctr = guards.low + (guards.high - guards.low) * rng.uniform(-0.5, 1.5, guards.low.shape).clip(0, 1)
+        _, other_rise, other_slack = guards._replace(low=ctr, high=ctr).worst_case(departure)
+        assert (other_rise - other_slack <= rise - slack + 1e-12).all()
+
+
+@pytest.mark.parametrize("error", [1e-7, 1e-3, 0.5])
+def test_a_solvers_errors_are_repaired(monkeypatch, error):
+    solve, shuffle = Solver.solve, 1 / 7 - np.eye(7, 3)
+
+    def sloppy(self, problem):
+        found = solve(self, problem)
+        return found._replace(departure=(1 - error) * found.departure + error * shuffle)
+
+    monkeypatch.setattr(Solver, "solve", sloppy)
+    model = opened(market__equilibrium=0)
+    assert (loss(situation_of(model), model.engine.served) <= 0.05 + 1e-9).all()
+    assert "repair" in model.engine.proposal.limits.cause
+    assert not finished(model)["bid_changes"].any()
+
+
+def test_a_failed_solver_explores_nothing_and_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(Solver, "solve", lambda self, problem: None)
+    engine = opened(market=EXAMPLE_1).engine
+    assert engine.served.exposure.shown[0] == pytest.approx(np.eye(3, 2))
+    assert list(engine.proposal.limits.cause) == ["solver failure"]
+    assert "solver failed" in caplog.text
+
+
+def test_a_large_keyword_is_planned_and_a_larger_one_refused():
+    table = finished(opened(200, 20, 1))
+    assert table["least_exposure"].item() > 0
+    assert not table["bid_changes"].item()
+    with pytest.raises(InputError, match="at most 30 slots"):
+        opened(2000, 100, 1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"engine__values": "inferred", "engine__pricing": "first_price"}, "first_price"),
+        ({"engine__values": "typical"}, "typical"),
+        ({"exploration__safe_for": "intervals", "engine__pricing": "vcg"}, "vcg"),
+        ({"exploration__safe_for": "intervals", "exploration__policy": "kswap"}, "beyond k-swap"),
+    ],
+)
+def test_what_makes_no_sense_is_refused_by_name(keys, message):
+    with pytest.raises(InputError, match=message):
+        opened(**keys)
