@@ -21,7 +21,7 @@ def main(path: str = "outputs/where_bids_break.png") -> None:
         f"and {np.isinf(breaks).mean():.0%} hold at every intensity that their plan allows."
     )
     for intensity in (1, 1.5, 2, 3, 4):
-        print(f"At intensity {intensity:g}, bids hold in {(breaks >= intensity - 1e-9).mean():.1%} of keywords.")
+        print(f"Up to intensity {intensity:g}, bids hold in {(breaks >= intensity - 1e-9).mean():.1%} of keywords.")
 
     chart = alt.vconcat(abm.figures.stability_by_intensity(result), abm.figures.gain_by_intensity(result))
     print("The figure is", abm.save_figure(chart, path))

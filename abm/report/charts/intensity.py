@@ -33,7 +33,7 @@ PAST = 1 + 1e-6
 
 
 def stability_by_intensity(result: Result) -> alt.LayerChart:
-    """The share of keywords where nobody has a reason to move at each intensity, and what was simulated."""
+    """The share of keywords where nobody has a reason to move up to each intensity, and what was simulated."""
     groups, remark = _series(result, "stable_share")
     exact = "breaking_intensity" in result.columns("keywords")
     columns = ["verdict", *["breaking_intensity", "max_gain_without_exploration"] * exact]
@@ -59,7 +59,7 @@ def stability_by_intensity(result: Result) -> alt.LayerChart:
     )
     title = marks.heading(
         "Stability against intensity",
-        "Lines: no advertiser's gain at the starting bids passes its fee." * bool(curves),
+        "Lines: nobody's gain at epoch 0 passes its fee, at that intensity or any lower one." * bool(curves),
         f"Dots: no bid changed in the simulation{' of phase 1' * (result.scenario.phases > 1)}.",
         marks.interval_remark(drawn, "Bands"),
         remark,

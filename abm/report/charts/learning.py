@@ -115,11 +115,11 @@ def _cells(result: Result, keyword: Any) -> tuple[pd.DataFrame, str, str]:
     shown = cells.groupby("advertiser", sort=False)["impressions"].sum()
     ads = shown.nlargest(MOST_ADS).index
     cells = cells[cells["advertiser"].isin(ads)].rename(columns={"estimate": "value"})
-    place = cells["advertiser"].map({ad: place for place, ad in enumerate(ads)})
+    panels = {ad: marks.numbered(place, f"Ad {short(ad)}") for place, ad in enumerate(ads)}
     remark = (
         f"The {len(ads)} most shown of {len(shown):,} ads." if len(ads) < len(shown) else "The most shown ad is first."
     )
-    cells = cells.assign(place=place, advertiser=[f"Ad {short(ad)}" for ad in cells["advertiser"]])
+    cells = cells.assign(advertiser=cells["advertiser"].map(panels))
     return cells, short(keyword), remark + f" Setting: {setting.label}." * bool(setting.keys)
 
 
@@ -129,11 +129,9 @@ def _ctr_axis(cells: pd.DataFrame) -> alt.Y:
 
 
 def _by_ad(cells: pd.DataFrame, layers: list[alt.Chart], title: alt.TitleParams) -> alt.FacetChart:
-    columns = min(cells["place"].nunique(), COLUMNS)
+    columns = min(cells["advertiser"].nunique(), COLUMNS)
     width = min(600 // columns, 240)
-    panel = alt.Facet(
-        "advertiser:N", title=None, sort=alt.EncodingSortField("place", "min"), header=alt.Header(labelLimit=width)
-    )
+    panel = alt.Facet("advertiser:N", title=None, header=alt.Header(labelExpr=marks.NAME_ONLY, labelLimit=width))
     return alt.LayerChart(layer=layers, width=width, height=150).facet(
         panel, data=cells, columns=columns, title=title, spacing=12
     )

@@ -12,6 +12,12 @@ from abm.report.style import HEIGHT, INK, PALETTE, WIDTH
 
 AMOUNT, SHARE = ",.6~g", ".6~p"  # d3 formats
 PER_QUERY = "money per query"
+NAME_ONLY = "slice(datum.value, 3)"  # the label of a `numbered` key
+
+
+def numbered(place: int, name: str) -> str:
+    """A key that sorts by place, and that no name can make equal to another key or to one of JavaScript's own."""
+    return f"{place:02} {name}"
 
 
 def heading(text: str, *remarks: str) -> alt.TitleParams:
@@ -33,7 +39,7 @@ def dashes(rows: pd.DataFrame) -> alt.StrokeDash:
     """By `engine`: solid if it explores."""
     scale = alt.Scale(domain=[EXPLORES, NEVER], range=[[1, 0], [5, 3]])
     legend = (
-        alt.Legend(title="The engine", symbolSize=400, symbolFillColor="white", symbolStrokeColor=INK)
+        alt.Legend(title="The engine", symbolType="stroke", symbolSize=400, symbolStrokeColor=INK)
         if rows["engine"].nunique() > 1
         else None
     )

@@ -58,14 +58,12 @@ def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
                 scale=alt.Scale(nice=False),
                 axis=alt.Axis(format=",d", tickMinStep=1, tickCount=6, grid=False),
             ),
-            marks.value_axis("Bid (money per click)", zero=False),
+            marks.value_axis("Bid (money per click)", zero=False, padding=6, nice=False),
             alt.Color(
-                "advertiser:N",
-                title="Advertiser",
-                sort=alt.EncodingSortField("place", "min"),
+                "line:N",
                 scale=alt.Scale(range=PALETTE),
+                legend=alt.Legend(title="Advertiser", labelExpr=marks.NAME_ONLY),
             ),
-            detail="place:N",
             tooltip=["advertiser:N"],
         )
         .facet(
@@ -143,7 +141,7 @@ def _lines(bids: pd.DataFrame, settings: list[Setting], ended: pd.DataFrame, nam
                 at = _extremes(bid) if (thinned := len(turns) > 2 * STRETCHES + 2) else turns
                 records.append(
                     {
-                        "choice": choice, "order": panel, "place": place, "advertiser": short(ad),
+                        "choice": choice, "order": panel, "line": marks.numbered(place, short(ad)), "advertiser": short(ad),
                         "panel": f"{settings[panel].label}\n{stories[name, panel]}",
                         "x": clock[at].tolist(), "value": [float(f"{value:.7g}") for value in bid[at]],
                         "crowded": len(ads) > MOST_ADS, "thinned": thinned,
