@@ -30,7 +30,10 @@ class Notation:
         cells = np.arange(keywords)[:, None] * ads + book.order[:, np.minimum(ranks, ads - 1)]
         ctr = estimates.reshape(-1, slots).take(cells, axis=0)
         ctr[~held] = 0
-        return cls(values.take(cells) * held, book.weights.take(cells), book.scores.take(cells) * held, ctr, plan)
+        by_rank = values.take(cells) * held, book.weights.take(cells), book.scores.take(cells) * held, ctr
+        # With keywords last in memory, NumPy's inner loops run over them and not over a few slots.
+        values, weights, scores, ctr = map(np.asfortranarray, by_rank)
+        return cls(values, weights, scores, ctr, plan)
 
     @property
     def slots(self) -> int:
@@ -61,7 +64,7 @@ class Notation:
     @cached_property
     def q(self) -> Floats:
         """[B, N]: the chance that a rank is the loser shown; 0 for a winner."""
-        q = np.zeros(self.values.shape)
+        q = np.zeros_like(self.values)
         q[:, self.slots : self.plan.ads] = self.plan.loser_weights
         return q
 
@@ -73,13 +76,14 @@ class Notation:
 
     def alpha(self, k: int) -> Floats:
         """[B, K]: α_s, which is 0 where slot s has nobody to swap with k ranks down."""
-        partner = np.arange(self.slots) + k
-        return self.plan.alpha * (partner < np.minimum(self.plan.ranked, self.slots + 1)[:, None])
+        has_partner = np.arange(self.slots)[:, None] + k < np.minimum(self.plan.ranked, self.slots + 1)
+        alpha: Floats = np.multiply(self.plan.alpha, has_partner.T, order="F")
+        return alpha
 
     def fall(self, k: int) -> Floats:
         """[B, K, K]: ĉ_i^s − ĉ_i^{s+k}, for winners."""
         ctr = self.estimates[:, : self.slots]
-        fall = ctr.copy()
+        fall = ctr.copy(order="F")
         fall[:, :, :-k] -= ctr[:, :, k:]
         return fall
 

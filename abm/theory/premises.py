@@ -49,8 +49,15 @@ class Facts:
     @cached_property
     def theorem_5_applies(self) -> Bools:
         """Without exploration, the bids are an SNE under the true CTRs."""
-        applies: Bools = self._nobody_overpays & (self._envy(self._unexplored_menu) == 0)
+        applies: Bools = self._nobody_overpays & self._losers_priced_out & (self._envy(self._unexplored_menu) == 0)
         return applies
+
+    @property
+    def _losers_priced_out(self) -> Bools:
+        """An SNE implies it, but not of a loser whose CTR in the last slot is 0."""
+        ranges, last = self._quote.ranges, min(self.auction.slots, self.auction.ads) - 1
+        affords = self._values * (1 - TOLERANCE) - ranges.low[:, last]
+        return self._largest(affords * (ranges.rank > self.auction.slots)) <= 0
 
     @cached_property
     def _nobody_overpays(self) -> Bools:

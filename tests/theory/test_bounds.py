@@ -75,6 +75,15 @@ def test_theorem_5_covers_a_race_among_losers():
     assert bounds.theorem_5(paper, facts.error) == pytest.approx(facts.true_gain)
 
 
+def test_theorem_5_does_not_apply_where_a_loser_could_afford_a_slot_that_brings_it_no_clicks():
+    market = {"values": [10, 6, 1, 5.5], "bids": [10, 6, 1, 0.5], "ctr": [[0.2, 0.02, 0.01]] * 3 + [[0.9, 0, 0]]}
+    paper, facts = explored(market, distances=[2], rate=0.1)
+    assert facts.true_gain == pytest.approx(0.1 * 0.9 * 4.5)
+    assert bounds.theorem_5(paper, facts.error) < facts.true_gain
+    assert model(typed(market)).record.unexplored["envy"].max() == 0
+    assert not facts.theorem_5_applies
+
+
 def test_neither_bound_on_gains_applies_where_an_ad_pays_more_than_its_value():
     market = {"values": [10, 1, 1], "bids": [10, 5, 2], "ctr": [[0.2, 0.1], [0, 0], [0.2, 0.1]]}
     _, facts = explored(market, distances=[1], rate=0.1)
