@@ -40,8 +40,9 @@ def figure(table: pd.DataFrame) -> alt.Chart:
 
 def main(path: str = "outputs/contexts.png") -> None:
     table = pd.DataFrame(map(outcome, COUNTS))
+    held = (table[SHARES[0]] * table[SHARES[2]]).sum() / table[SHARES[0]].sum()
     print(
-        f"Wherever an equilibrium was found, bids held in at least {table[SHARES[2]].min():.0%} of keywords. "
+        f"Bids held in {held:.0%} of the keywords for which an equilibrium was found. "
         f"One was found in {table[SHARES[0]].iloc[1]:.0%} with {COUNTS[1]} contexts, "
         f"and in {table[SHARES[0]].iloc[-1]:.0%} with {COUNTS[-1]}."
     )
