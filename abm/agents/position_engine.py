@@ -11,17 +11,17 @@ from abm.arrays import Bools, Floats, Ints
 from abm.auction.book import Book, ranking_weights
 from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import PositionAuction, all_ads
+from abm.auction.tolerance import TOLERANCE
 from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity, explore
 from abm.exploration.inference import infer_values, unexplored_copy
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import premise_holds, safe_intensity
-from abm.exploration.optimal import check_size
 from abm.exploration.plan import NoExploration, Plan
-from abm.exploration.policies import POLICIES
+from abm.exploration.policies import policy_class
 from abm.exploration.policy import Policy, Proposal, Situation
 from abm.exploration.uniform import UniformPlan
-from abm.loading import find_class
+from abm.loading import users_code
 from abm.scenario.scenario import Scenario
 
 
@@ -37,9 +37,14 @@ class PositionEngine(SearchEngine):
 
     @classmethod
     def check(cls, settings: Scenario) -> None:
-        find_class("exploration.policy", settings.exploration.policy, POLICIES, Policy)  # type: ignore[type-abstract]
+        policy_class(settings.exploration.policy)
         if (estimator := settings.engine.estimator) not in ESTIMATORS:
             raise InputError(f'engine.estimator: {estimator!r} is none of "gsp". {suggestion(estimator, ESTIMATORS)}')
+        if settings.engine.payment is not None:
+            raise InputError(
+                'engine.payment is for the bandit rules, but engine.mechanism is "gsp". Name a rule such as '
+                '"explore_first", or choose prices with engine.pricing.'
+            )
         _check_planning(settings)
 
     @property
@@ -57,11 +62,9 @@ class PositionEngine(SearchEngine):
             self._open(Book.at_equilibrium(self._weights(), values, ctr, position, engine.reserve, present))
 
     def plan(self, values: Floats | None, fees: Floats) -> None:
-        settings = self.settings.exploration
-        self._policy = self._policy or find_class("exploration.policy", settings.policy, POLICIES, Policy)()  # type: ignore[type-abstract]
         situation = self.situation(values, fees)
-        self.proposal = self.vetted(self._policy.propose(situation), situation)
-        self.intensity = np.minimum(settings.intensity, self.proposal.plan.max_intensity)
+        self.proposal = self.vetted(self._ask_policy(situation), situation)
+        self.intensity = np.minimum(self.settings.exploration.intensity, self.proposal.plan.max_intensity)
         self._adopt(self.proposal.plan.scaled(self.intensity))
         if self.settings.sampling == "pages":
             self._log = ClickLog(self.ledger.estimates.shape, self.settings.epochs, self.settings.queries)
@@ -123,6 +126,10 @@ class PositionEngine(SearchEngine):
 
     def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
         columns = self.plan_columns()
+        if self.settings.engine.values == "inferred" and self.settings.exploration.policy not in ("none", "uniform"):
+            # Inference takes it that nobody bids above value. The engine cannot check that, but the record can.
+            overbids = self.bids > everyone.values.reshape(self.bids.shape) * (1 + TOLERANCE)
+            columns["safe"] &= ~overbids.any(axis=1) | (self.intensity == 0)
         if self.settings.advertisers.measure_gains:
             columns["breaking_intensity"] = breaking_intensity(
                 self.auction, self.proposal.plan, everyone, fees[everyone.ads]
@@ -141,6 +148,19 @@ class PositionEngine(SearchEngine):
         if self._log is not None:
             tables["clicks"] = self._log.rows()
         return tables
+
+    def _ask_policy(self, situation: Situation) -> Proposal:
+        name = self.settings.exploration.policy
+        with users_code("exploration.policy", name):
+            self._policy = self._policy or policy_class(name)()
+            proposal = self._policy.propose(situation)
+        plan = proposal.plan if isinstance(proposal, Proposal) else None
+        if not (isinstance(plan, Plan) and plan.exposure.shown.shape == situation.shape):
+            raise InputError(
+                f"exploration.policy: {name!r} must return abm.Proposal(plan), with a plan for "
+                f"{situation.shape} keywords, ads and slots."
+            )
+        return proposal
 
     def _weights(self) -> Floats:
         return ranking_weights(self.ledger.estimates, self.settings.engine.exponent)
@@ -178,5 +198,3 @@ def _check_planning(settings: Scenario) -> None:
             'exploration.safe_for = "intervals" needs prices that stay as they are under any plan, unlike those of '
             'engine.pricing = "vcg". Use safe_for = "estimates", or another pricing.'
         )
-    if exploration.policy == "optimal" and settings.market.source == "drawn":
-        check_size(settings.market.advertisers, settings.market.slots, exploration.safe_for)

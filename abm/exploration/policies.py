@@ -9,6 +9,7 @@ from abm.exploration.optimal import Optimal
 from abm.exploration.plan import NoExploration
 from abm.exploration.policy import Policy, Proposal, Situation
 from abm.exploration.uniform import UniformPlan
+from abm.loading import find_class
 
 
 class NeverExplore(Policy):
@@ -26,3 +27,7 @@ class Uniform(Policy):
 
 
 POLICIES: dict[str, type[Policy]] = {"kswap": KSwap, "optimal": Optimal, "uniform": Uniform, "none": NeverExplore}
+
+
+def policy_class(name: str) -> type[Policy]:
+    return find_class("exploration.policy", name, POLICIES, Policy)  # type: ignore[type-abstract]

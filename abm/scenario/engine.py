@@ -16,9 +16,7 @@ class EngineSettings(BanditSettings):
     values: Literal["known", "inferred", "typical"] = Field(
         "known", description='What it knows of values when it plans: "known", "inferred" or "typical".'
     )
-    typical_share: float = Field(
-        0.5, gt=0, le=1, description='For "typical": the share of keywords kept safe.'
-    )
+    typical_share: float = Field(0.8, gt=0, le=1, description='For "typical": the share of keywords kept safe.')
     pricing: Literal["gsp", "vcg", "first_price"] = Field("gsp", description='"gsp", "vcg" or "first_price".')
     reserve: Money = Field(0, description="The least score that is ranked, and the floor of every price.")
     estimator: str = Field("pooled", description='How it estimates CTRs from counts: "pooled" or "paper".')

@@ -68,7 +68,7 @@ def _run(summary: Summary) -> Answer:
         sentence = f"Bids held {during} in {_figure(summary, 'stable_share', percent)} of {_keywords(count)}."
     if before := summary["revenue_without_exploration"]:
         change = summary["revenue"] / before - 1
-        if summary["mechanism"] == "gsp" and abs(change) > 1e-12:
+        if summary["mechanism"] == "gsp" and summary["pricing"] != "first_price" and abs(change) > 1e-12:
             side = "above" if change > 0 else "below"
             sentence += f" Revenue was {percent(abs(change))} {side} that of the starting bids, unexplored."
     rows = {"Keywords " + name: f"{found:,}" for name, found in verdicts.items() if found and count > 1}
@@ -81,6 +81,7 @@ def _run(summary: Summary) -> Answer:
         ("  at the starting bids, unexplored", "revenue_without_exploration"),
         ("  of an engine that never explores", "revenue_never_exploring"),
         ("  of an engine that knows the CTRs", "revenue_knowing_truth"),
+        ("  of VCG with known CTRs", "vcg_revenue"),
         ("Regret a game", "regret"),
         ("CTR error at the start", "ctr_error"),
         ("  at the end", "ctr_error_after"),
@@ -176,6 +177,11 @@ def _notes(summary: Summary) -> list[str]:
 
     if count > 1:
         notes.append("Ranges in brackets are 95% intervals over keywords.")
+    if summary["pricing"] == "first_price":
+        notes.append(
+            "First-price bids have no equilibrium, so they leave their start with or without exploration. "
+            "For what exploration itself costs, see the paired difference of `kswap compare`."
+        )
     if position and (out := summary["keywords_out_of_equilibrium"]):
         notes.append(f"In {where(out / count)} somebody gains by moving even without exploration.")
     if (found := summary.get("equilibrium_found_share", 1)) < 1:

@@ -6,6 +6,7 @@ from abm.agents.catalogue import belief_class, strategy_class
 from abm.agents.mechanisms import engine_class
 from abm.agents.roster import named
 from abm.errors import InputError
+from abm.exploration.optimal import check_size
 from abm.limits import MAX_KEYWORD_LOG_ROWS, MAX_KEYWORD_ROWS, MAX_LOG_ROWS
 from abm.scenario.market import Departure, Newcomer
 from abm.scenario.scenario import Scenario
@@ -70,6 +71,8 @@ def _check_kswap(scenario: Scenario, markets: Markets) -> None:
 def _check_size(scenario: Scenario, markets: Markets) -> None:
     """A keyword is the least that a model holds in memory."""
     for _, ads, slots in markets.shapes:
+        if scenario.exploration.policy == "optimal" and scenario.engine.mechanism == "gsp":
+            check_size(ads, slots, scenario.exploration.safe_for)
         if (rows := scenario.phases * (scenario.epochs + 1 + slots) * ads) > MAX_KEYWORD_ROWS:
             raise InputError(
                 f"One keyword would record {rows:,} rows, past the limit of {MAX_KEYWORD_ROWS:,} for "

@@ -76,6 +76,7 @@ def summarise(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
         "keywords": len(start),
         "mechanism": scenario.engine.mechanism,
         "policy": scenario.exploration.policy,
+        "pricing": scenario.engine.pricing,
         "epochs": scenario.epochs,
         "phases": scenario.phases,
         "verdicts": dict(zip(VERDICTS, counts.tolist(), strict=True)),

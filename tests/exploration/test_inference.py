@@ -55,6 +55,7 @@ def test_a_plan_from_bids_is_safe_for_the_true_values_unless_somebody_overbids(p
     assert honest.mean() > 0.5
     assert ((found.low <= model.values * (1 + 1e-9)) & (model.values <= found.high * (1 + 1e-9)))[honest].all()
     assert not model.state["gain"][honest].any()
+    assert not model.state["gain"][model.record.opening["safe"]].any()
     if (policy, keys, ads) == ("optimal", {}, 8):
         assert (model.record.opening["least_exposure"] > 0).mean() > 0.9
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from abm.errors import InputError
+from abm import InputError, Policy, Proposal, models
 from abm.exploration.pages import PagePlan
+from abm.exploration.plan import NoExploration
 
 SHAPES = [(7, 3), (4, 4), (3, 5), (5, 1), (1, 1), (40, 10)]
 
@@ -81,3 +82,14 @@ def test_an_impossible_exposure_is_refused(exposure, message):
 def test_impossible_pages_are_refused(pages, chances, message):
     with pytest.raises(InputError, match=message):
         PagePlan.from_pages(pages, chances, (1, 3, 2))
+
+
+class Faulty(Policy):
+    def propose(self, situation):
+        return {1: None, 2: Proposal(NoExploration(1, 1, 1))}[situation.shape[0]]
+
+
+@pytest.mark.parametrize(("keywords", "message"), [(1, "must return"), (2, r"\(2, 10, 5\)"), (3, "KeyError")])
+def test_a_faulty_policy_is_named(keywords, message):
+    with pytest.raises(InputError, match=f"exploration.policy.*{message}"):
+        next(models(None, {"exploration.policy": f"{__file__}:Faulty", "market.keywords": keywords}))
