@@ -181,3 +181,12 @@ def test_the_yardsticks_are_runs_that_never_explore_and_that_know_the_truth():
     assert last.ctr_error_after < last.ctr_error_after_never_exploring / 10
     assert last.welfare_without_exploration == pytest.approx(last.welfare_knowing_truth)
     assert last.welfare_never_exploring < last.welfare_knowing_truth
+
+
+def test_a_slot_seen_rarely_does_not_spoil_what_is_known_of_its_neighbour():
+    scenario = drawn(keywords=300, market={"history": 200}, engine={"estimator": "theorem_3"})
+    running = model(scenario, {"queries": 10**6, "advertisers.information": "learning"})
+    running.run_model()
+    known = running.ledger.impressions > 10**6
+    for ctr in (running.bidders.believed, running.ledger.estimates):
+        assert_allclose(ctr[known], running.market.ctr[known], atol=0.002)

@@ -50,7 +50,7 @@ class Noisy(Belief):
     def form(self, published: Floats, evidence: Floats, truth: Floats) -> Floats:
         if self._believed is None:
             error = self.rng.lognormal(-(self.noise**2) / 2, self.noise, truth.shape)
-            self._believed = _never_rising(truth * error)
+            self._believed = _never_rising(truth * error, np.zeros(truth.shape))
         return self._believed
 
 
@@ -65,10 +65,10 @@ class Learning(Belief):
     def update(self, impressions: Ints, clicks: Ints) -> Floats:
         self._impressions += impressions
         self._clicks += clicks
-        return _never_rising(self._clicks / self._impressions)
+        return _never_rising(self._clicks / self._impressions, self._impressions)
 
 
-def _never_rising(ctr: Floats) -> Floats:
+def _never_rising(ctr: Floats, impressions: Floats) -> Floats:
     faulty = np.flatnonzero((ctr[:, 1:] > ctr[:, :-1]).any(axis=1) | (ctr[:, 0] > 1))
-    ctr[faulty] = usable(ctr[None, faulty], ctr[None, faulty])[0]
+    ctr[faulty] = usable(ctr[None, faulty], ctr[None, faulty], impressions[None, faulty])[0]
     return ctr

@@ -13,7 +13,7 @@ from abm.market import Market
 # Each takes impressions, clicks and the estimates published last.
 ESTIMATORS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
     "pooled": lambda shown, clicked, _: shrunk_estimates(shown, clicked),
-    "theorem_3": lambda shown, clicked, last: usable(theorem_3(shown, clicked).estimates, last),
+    "theorem_3": lambda shown, clicked, last: usable(theorem_3(shown, clicked).estimates, last, shown),
     "theorem_8": lambda shown, clicked, last: usable(
         theorem_8(shown, clicked, pooled_slot_factors(last)).estimates, last
     ),

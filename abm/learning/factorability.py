@@ -6,9 +6,12 @@ import numpy as np
 from scipy.special import chdtrc
 
 from abm.arrays import Bools, Floats, Ints
+from abm.compiled import kernel
 
 ENOUGH = 5.0  # the expected count from which a chi-squared distribution is trusted
-FIT_ROUNDS = 40  # fixed, so that a keyword's result does not depend on its block
+FIT_ROUNDS = 40  # at most; each keyword stops on its own, so its result does not depend on its block
+FIT_TOLERANCE = 1e-4  # a step of a hundredth of a standard error
+SURE = 1 - 1e-9
 SHUFFLES = 999
 HYPERGEOMETRIC_LIMIT = 10**9  # NumPy's
 
@@ -26,11 +29,11 @@ def factorability_test(impressions: Floats | Ints, clicks: Floats | Ints) -> Fac
 
     Cells where the fit expects fewer than five clicks, or five misses, are left out.
     """
-    shown, clicked = np.asarray(impressions, dtype=np.float64), np.asarray(clicks, dtype=np.float64)
-    fit = _factored_fit(shown, clicked)
+    shown, clicked = (np.array(counts, dtype=np.float64, order="C") for counts in (impressions, clicks))
+    fit = _factored_fit(shown, clicked, _first_guess(shown, clicked))
     kept = shown * np.minimum(fit, 1 - fit) >= ENOUGH
     shown, clicked = shown * kept, clicked * kept
-    fit = _factored_fit(shown, clicked)
+    fit = np.clip(_factored_fit(shown, clicked, fit), 1e-300, SURE)
     variance = np.where(kept, shown * fit * (1 - fit), 1.0)
     freedom = _degrees_of_freedom(kept)
     statistic = np.where(freedom > 0, ((clicked - shown * fit) ** 2 / variance).sum(axis=(1, 2)), np.nan)
@@ -48,25 +51,82 @@ def slots_differ_p_value(impressions: Floats | Ints, clicks: Floats | Ints) -> F
     return np.array([_columns_differ(shown, clicked) for shown, clicked in tables], dtype=np.float64)
 
 
-def _factored_fit(shown: Floats, clicked: Floats) -> Floats:
-    """The binomial maximum-likelihood CTRs of the form ad × slot, by Fisher scoring on their logs."""
-    rates = clicked / np.where(shown > 0, shown, 1.0)
-    start = (clicked.sum(axis=2, keepdims=True) + 0.5) / (shown.sum(axis=2, keepdims=True) + 1)
-    unclipped = start * np.ones_like(shown)
-    identity = np.eye(shown.shape[2])
-    for _ in range(FIT_ROUNDS):
-        fit = np.minimum(unclipped, 1 - 1e-9)
-        weight, error = shown * fit / np.maximum(1 - fit, 0.01), rates / unclipped - 1
-        share = weight / np.maximum(weight.sum(axis=2, keepdims=True), 1e-300)
-        # Eliminating the ads leaves a graph Laplacian on slots. Without its diagonal nothing cancels.
-        ties = weight.swapaxes(1, 2) @ share * (1 - identity)
-        pulls = (weight * error).swapaxes(1, 2) @ share * (1 - identity)
-        laplacian = identity * (ties.sum(axis=2, keepdims=True) * (1 + 1e-10) + 1e-10) - ties
-        slot_step = np.linalg.solve(laplacian, (pulls - pulls.swapaxes(1, 2)).sum(axis=2, keepdims=True))
-        slot_step = np.clip(slot_step.swapaxes(1, 2), -1, 1)
-        ad_step = np.clip((share * (error - slot_step)).sum(axis=2, keepdims=True), -1, 1)
-        unclipped *= np.exp(ad_step + slot_step)
-    return np.minimum(unclipped, 1 - 1e-9)
+@kernel
+def _factored_fit(shown: Floats, clicked: Floats, start: Floats) -> Floats:
+    """The binomial maximum-likelihood CTRs of the form ad × slot, by Fisher scoring from `start`, of that form."""
+    keywords, ads, slots = shown.shape
+    fit, weight, error = start.copy(), np.empty((ads, slots)), np.empty((ads, slots))
+    ties, slot_step, totals = np.empty((slots, slots)), np.empty(slots), np.empty(ads)
+    for keyword in range(keywords):
+        for _ in range(FIT_ROUNDS):
+            # Eliminating the ads leaves a graph Laplacian on slots. Without its diagonal nothing cancels.
+            ties[:], slot_step[:] = 0.0, 0.0
+            for ad in range(ads):
+                total = 0.0
+                for slot in range(slots):
+                    ctr, count = fit[keyword, ad, slot], shown[keyword, ad, slot]
+                    weight[ad, slot] = error[ad, slot] = 0.0
+                    if count * ctr > 0:
+                        weight[ad, slot] = count * min(ctr, SURE) / max(1 - ctr, 0.01)
+                        error[ad, slot] = clicked[keyword, ad, slot] / (count * ctr) - 1
+                        total += weight[ad, slot]
+                totals[ad] = max(total, 1e-300)
+                for slot in range(1, slots):
+                    if weight[ad, slot]:
+                        share = weight[ad, slot] / totals[ad]
+                        for other in range(slot):
+                            tie = share * weight[ad, other]
+                            pull = tie * (error[ad, slot] - error[ad, other])
+                            ties[slot, other] += tie
+                            slot_step[slot] += pull
+                            slot_step[other] -= pull
+            _solve_laplacian(ties, slot_step)
+
+            moved = 0.0  # in squared standard errors
+            for ad in range(ads):
+                step = 0.0
+                for slot in range(slots):
+                    step += weight[ad, slot] * (error[ad, slot] - slot_step[slot])
+                step = min(max(step / totals[ad], -1.0), 1.0)
+                for slot in range(slots):
+                    moved += weight[ad, slot] * (step + slot_step[slot]) ** 2
+                totals[ad] = np.exp(step)
+            for slot in range(slots):
+                factor = np.exp(slot_step[slot])
+                for ad in range(ads):
+                    fit[keyword, ad, slot] *= factor * totals[ad]
+            if moved < FIT_TOLERANCE:
+                break
+    return fit
+
+
+@kernel
+def _solve_laplacian(ties: Floats, steps: Floats) -> None:
+    """Turn pulls into steps of at most 1, in place. `ties` holds the graph's edges below its diagonal."""
+    for slot in range(len(steps) - 1, -1, -1):
+        degree = 0.0
+        for other in range(slot):
+            degree += ties[slot, other]
+        ties[slot, slot] = 1 / degree if degree > 1e-10 else 0.0  # the first slot of a component stays put
+        for other in range(slot):
+            share = ties[slot, other] * ties[slot, slot]
+            steps[other] += share * steps[slot]
+            for third in range(other):
+                ties[other, third] += share * ties[slot, third]
+    for slot in range(len(steps)):
+        for other in range(slot):
+            steps[slot] += ties[slot, other] * steps[other]
+        steps[slot] *= ties[slot, slot]
+    for slot in range(len(steps)):
+        steps[slot] = min(max(steps[slot], -1.0), 1.0)
+
+
+def _first_guess(shown: Floats, clicked: Floats) -> Floats:
+    """One round of proportional fitting. An ad or a slot with no clicks gets 0, which is its fit."""
+    by_slot = np.einsum("bnk->bk", clicked) / np.maximum(np.einsum("bnk->bk", shown), 1e-300)
+    by_ad = np.einsum("bnk->bn", clicked) / np.maximum(np.einsum("bnk,bk->bn", shown, by_slot), 1e-300)
+    guess: Floats = by_ad[:, :, None] * by_slot[:, None]
+    return guess
 
 
 def _degrees_of_freedom(kept: Bools) -> Ints:

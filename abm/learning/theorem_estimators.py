@@ -94,25 +94,22 @@ def theorem_10_corrected(
     low, high = np.maximum(rates - margin, 0), np.minimum(rates + margin, 1)
     with np.errstate(divide="ignore", over="ignore"):  # a ratio of 0 allows any CTR higher up
         steepest, flattest = np.minimum(low[1] / high[0], 1), np.minimum(high[1] / low[0], 1)
-        least = np.where(
-            steps > 0, low[1] * steepest ** np.abs(steps - 1), low[0] / flattest ** np.abs(steps)
-        )
-        most = np.where(
-            steps > 0, high[1] * flattest ** np.abs(steps - 1), high[0] / steepest ** np.abs(steps)
-        )
+        least = np.where(steps > 0, low[1] * steepest ** np.abs(steps - 1), low[0] / flattest ** np.abs(steps))
+        most = np.where(steps > 0, high[1] * flattest ** np.abs(steps - 1), high[0] / steepest ** np.abs(steps))
     return Bounded(estimates, np.maximum(estimates - np.minimum(least, 1), np.minimum(most, 1) - estimates))
 
 
-def usable(estimates: Floats, fallback: Floats) -> Floats:
+def usable(estimates: Floats, fallback: Floats, impressions: Floats | float = 0.0) -> Floats:
     """Estimates fit for the auction: NaNs filled from `fallback`, in (0, 1], and never rising.
 
-    Slots that rise are replaced by their mean (isotonic regression, by its min-max formula).
+    Slots that rise are replaced by their mean, weighted by `impressions` + 1 (isotonic regression, by its
+    min-max formula).
     """
     filled = np.clip(np.where(np.isnan(estimates), fallback, estimates), LEAST_CTR, 1)
     fitted = np.ones_like(filled)
-    slots = filled.shape[2]
-    for start in range(slots):
-        means = np.cumsum(filled[..., start:], axis=2) / np.arange(1, slots - start + 1)
+    weights = np.broadcast_to(impressions + 1, filled.shape)
+    for start in range(filled.shape[2]):
+        means = np.cumsum((filled * weights)[..., start:], axis=2) / np.cumsum(weights[..., start:], axis=2)
         highest_onward = np.maximum.accumulate(means[..., ::-1], axis=2)[..., ::-1]
         fitted[..., start:] = np.minimum(fitted[..., start:], highest_onward)
     return fitted
@@ -131,9 +128,7 @@ def _every_count(impressions: Floats | Ints, shown: Floats) -> Floats:
     return cells * shown * (shown + 1)
 
 
-def _slot_pairs(
-    impressions: Floats | Ints, clicks: Floats | Ints, anchors: Ints | None
-) -> tuple[Ints, Floats, Floats]:
+def _slot_pairs(impressions: Floats | Ints, clicks: Floats | Ints, anchors: Ints | None) -> tuple[Ints, Floats, Floats]:
     """The anchors [B, N, 1], and the impressions and click rates [2, B, N, 1] there and one slot down."""
     past_the_page = ((0, 0), (0, 0), (0, 0), (0, 1))
     shown, clicked = np.pad(np.array([impressions, clicks], dtype=np.float64), past_the_page)

@@ -19,7 +19,11 @@ class EngineSettings(BanditSettings):
     typical_share: float = Field(0.8, gt=0, le=1, description='For "typical": the share of keywords kept safe.')
     pricing: Literal["gsp", "vcg", "first_price"] = Field("gsp", description='"gsp", "vcg" or "first_price".')
     reserve: Money = Field(0, description="The least score that is ranked, and the floor of every price.")
-    estimator: str = Field("pooled", description='How it estimates CTRs from counts: "pooled" or "paper".')
+    estimator: str = Field(
+        "pooled",
+        description='How it estimates CTRs: "pooled". "gsp" also has "theorem_3", "theorem_8" and "theorem_10"; '
+        'explore-first has "paper", "per_cell" and "per_cell_raw".',
+    )
 
     @property
     def exponent(self) -> float:
