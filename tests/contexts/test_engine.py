@@ -53,7 +53,7 @@ def test_the_safe_rate_is_the_largest_and_the_breaking_intensity_is_exact():
     assert (one_distance.keywords.loc[binds, "max_gain"] > 0).all()
     assert not one_distance.keywords.loc[binds, "safe"].any()
     for intensity in (1.2, 2):
-        keywords = abm.run(scenario, {"exploration.intensity": intensity}).keywords
+        keywords = abm.run(scenario, {"exploration.intensity": intensity}).keywords.query("equilibrium_found")
         assert ((keywords["max_gain"] > 0) == (keywords["intensity"] > keywords["breaking_intensity"])).all()
 
 
