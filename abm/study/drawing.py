@@ -13,7 +13,7 @@ from abm.streams import stream
 # Quantiles, by the standard normal score. Through them every distribution and correlation sees the same draws.
 QUANTILES: dict[str, Callable[..., Floats]] = {
     "lognormal": lambda z, mu, sigma: np.exp(mu + sigma * z),
-    "beta": lambda z, a, b: special.betaincinv(a, b, special.ndtr(z)),
+    "beta": lambda z, a, b: np.asarray(special.betaincinv(a, b, special.ndtr(z)), dtype=float),
     "uniform": lambda z, low, high: low + (high - low) * special.ndtr(z),
     "exponential": lambda z, mean: -mean * special.log_ndtr(-z),
     "pareto": lambda z, least, shape: least * np.exp(-special.log_ndtr(-z) / shape),
@@ -54,9 +54,7 @@ class Draws:
 
     def binomial(self, purpose: str, trials: int, chances: Floats) -> Ints:
         pages = enumerate(self._pages(purpose))
-        return np.concatenate(
-            [rng.binomial(trials, chances[n * self._page :][:size]) for n, (rng, size) in pages]
-        )
+        return np.concatenate([rng.binomial(trials, chances[n * self._page :][:size]) for n, (rng, size) in pages])
 
 
 def draw_values(draws: Draws, settings: MarketSettings, ads: int) -> Floats:
@@ -66,9 +64,7 @@ def draw_values(draws: Draws, settings: MarketSettings, ads: int) -> Floats:
 def draw_ctr(draws: Draws, settings: MarketSettings, ctr_model: str) -> Floats:
     ads, slots = settings.advertisers, settings.slots
     pearson = 2 * np.sin(np.pi * settings.correlation / 6)  # gives that Spearman correlation to normal scores
-    scores = pearson * draws.normal("values", ads) + np.sqrt(max(1 - pearson**2, 0)) * draws.normal(
-        "ctr", ads
-    )
+    scores = pearson * draws.normal("values", ads) + np.sqrt(max(1 - pearson**2, 0)) * draws.normal("ctr", ads)
     return quantile(settings.ctr_distribution, scores)[:, :, None] * _slot_effects(
         draws, settings, ctr_model, ads, slots
     )
@@ -79,7 +75,7 @@ def _slot_effects(draws: Draws, settings: MarketSettings, ctr_model: str, ads: i
         factors = settings.slot_factors
         if isinstance(factors, str):
             return -np.sort(-quantile(factors, draws.normal("slots", 1, slots)), axis=2)
-        return np.array(factors) if isinstance(factors, list) else factors ** np.arange(slots)
+        return np.array(factors if isinstance(factors, list) else factors ** np.arange(slots), dtype=float)
     steps = quantile(settings.slot_decay, draws.normal("slots", ads, slots))
     if ctr_model == "constant_ratio":
         steps[:] = steps[:, :, -1:]
