@@ -1,4 +1,4 @@
-"""A word on stderr when a first run stops to compile. Importing this loads Numba."""
+"""Saying on stderr that Numba is compiling. Importing this loads Numba."""
 
 from contextlib import AbstractContextManager
 from typing import cast
@@ -6,19 +6,8 @@ from typing import cast
 from numba.core import event
 
 from abm.cli.terminal import tell
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    told = False
-
-    def on_start(self, _: object) -> None:
-        if not self.told:
-            self.told = True
-            tell("Compiling with Numba. This happens once; later runs start at once.")
-
-    def on_end(self, _: object) -> None:
-        """Numba requires it."""
+from abm.study.compiling import CompileNotice
 
 
 def compile_notice() -> AbstractContextManager[None]:
-    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))
+    return cast(AbstractContextManager[None], event.install_listener(CompileNotice.EVENT, CompileNotice(tell)))

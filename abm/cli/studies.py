@@ -1,5 +1,6 @@
 """`kswap run`, `compare` and `sweep`."""
 
+import gc
 import shlex
 import sys
 from collections.abc import Callable
@@ -99,6 +100,7 @@ def _answer(
     from abm.study.storage.format import REPORT
     from abm.study.storage.places import new_folder
 
+    gc.freeze()  # the collections between blocks can skip what the libraries hold
     # What a user's strategy prints is no part of the answer.
     with redirect_stdout(sys.stderr), compile_notice(), progress_bar("Simulating") as progress:
         result = study(

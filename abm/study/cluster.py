@@ -31,7 +31,8 @@ def on_cluster[T](perform: Callable[[Task], T], tasks: Iterator[Task], address: 
         raise InputError(
             f"No Dask scheduler answers at {address!r} ({error}). Give the address that `dask scheduler` printed."
         ) from error
-    with client, ExitStack() as cleanup:
+    # Dask logs a traceback for each failure that the errors below put into words.
+    with dask.utils.silence_logging_cmgr(logging.CRITICAL), client, ExitStack() as cleanup:
         try:
             if not client.nthreads():
                 _logger.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)

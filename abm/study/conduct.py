@@ -13,7 +13,7 @@ import psutil
 from abm.errors import InputError, suggestion
 from abm.study.cluster import on_cluster
 from abm.study.own_code import own_files
-from abm.study.performing import files_of, tables_of
+from abm.study.performing import files_of, free_memory, tables_of
 from abm.study.points import Study, Task
 from abm.study.result import HeldResult, Result, load
 from abm.study.simulate import Tables
@@ -60,7 +60,9 @@ def conduct(
             left = crew.work_left(done)
             check_room(study, format, shutil.disk_usage(folder.path).free, left / study.work)
             crew.perform(files_of, folder.keep, done)
+        free_memory()  # for the summary
         folder.finish()
+    free_memory()  # for the report
     return load(folder.path)
 
 

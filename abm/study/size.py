@@ -27,7 +27,7 @@ def expected_bytes(study: Study, medium: str) -> float:
         for originals, ads, slots in markets.shapes:
             detailed = min(originals * scenario.market.copies, left)
             left -= detailed
-            each = ads * ((scenario.epochs + 1) * a_bid + slots * an_estimate)
+            each: float = ads * ((scenario.epochs + 1) * a_bid + slots * an_estimate)
             if scenario.sampling == "pages":
                 each += scenario.epochs * scenario.queries * min(ads, slots) * an_impression
             total += detailed * scenario.phases * each

@@ -33,9 +33,10 @@ def parts_in(table: Path) -> list[Path]:
     return sorted(table.glob("part-*.parquet"))
 
 
-def read_part(part: Path) -> pd.DataFrame:
-    with pq.ParquetFile(part) as file:
-        frame: pd.DataFrame = file.read().to_pandas()
+def read_parts(*parts: Path) -> pd.DataFrame:
+    """One or more parts with the same columns. Threads would each keep a pool of memory, so there are none."""
+    table = pa.concat_tables(pq.ParquetFile(part).read(use_threads=False) for part in parts)
+    frame: pd.DataFrame = table.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
     return frame
 
 
@@ -54,5 +55,5 @@ def make_uniform(table: Path, drafts: Path) -> dict[str, Any]:
         if list(found.items()) != list(types.items()):
             for part in parts:
                 with replacing(part, drafts) as draft:
-                    draft.write_bytes(encode(conformed(read_part(part), types)))
+                    draft.write_bytes(encode(conformed(read_parts(part), types)))
     return {"rows": rows, "columns": types}

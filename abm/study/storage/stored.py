@@ -75,10 +75,10 @@ def _parquet_pieces(path: Path, types: Types, columns: list[str], wanted: pa.Arr
         with pq.ParquetFile(part) as file:
             rows = file.metadata.num_rows
             if wanted is None:
-                yield rows, file.read(columns)
+                yield rows, file.read(columns, use_threads=False)
             else:
                 chosen = pc.is_in(file.read(["keyword"])["keyword"].cast(wanted.type), wanted)
-                yield rows, file.read(columns).filter(chosen) if pc.any(chosen).as_py() else None
+                yield rows, file.read(columns, use_threads=False).filter(chosen) if pc.any(chosen).as_py() else None
 
 
 def _csv_pieces(path: Path, types: Types, columns: list[str], wanted: pa.Array | None) -> _Pieces:
