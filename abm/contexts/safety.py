@@ -51,7 +51,7 @@ def safe_rates(
     found = [safe_intensity(auction, unit.only(index), everyone, permitted) for index in range(len(plan.distances))]
     safe, ads = (np.stack(column, axis=1) for column in zip(*found, strict=True))
     rates = np.where(np.isfinite(ceiling), np.minimum(safe, ceiling), 0)
-    cause = np.where(ads >= 0, "move", np.where(np.isfinite(ceiling), "probability", "no swap")).astype(object)
+    cause = np.where(ads >= 0, "new bid", np.where(np.isfinite(ceiling), "probability", "no swap")).astype(object)
     keywords, distances = np.broadcast_arrays(np.arange(len(rates))[:, None], plan.distances)
     columns = (keywords, distances, rates, rates, ads, np.zeros_like(ads), np.zeros_like(ads), cause)
     return Limits(*(column.ravel() for column in columns))

@@ -48,7 +48,7 @@ def test_informed_bids_hold_at_the_safe_rate(shape, keys):
 def test_the_safe_rate_is_the_largest_and_the_breaking_intensity_is_exact():
     scenario = drawn((5, 3), 40, 1, contexts={"rate_factors": [1, 0.5, 0.8], "search_rounds": 20})
     one_distance = abm.run(scenario, {"exploration.distances": [1], "exploration.intensity": 1.001})
-    binds = (one_distance.limits["cause"] == "move") & (one_distance.limits["safe_rate"] > 1e-3)
+    binds = (one_distance.limits["cause"] == "new bid") & (one_distance.limits["safe_rate"] > 1e-3)
     assert binds.sum() > 20
     assert (one_distance.keywords.loc[binds, "max_gain"] > 0).all()
     assert not one_distance.keywords.loc[binds, "safe"].any()
