@@ -42,9 +42,7 @@ class SponsoredSearch(mesa.Model):  # type: ignore[misc]
         streams = partial(stream, settings.seed, block)
         super().__init__(rng=streams("model"))
         if market.values is None:
-            raise InputError(
-                "A simulation needs the advertisers' values. Add them, or use `kswap plan` on the bids."
-            )
+            raise InputError("A simulation needs the advertisers' values. Add them, or use `kswap plan` on the bids.")
         self.market, self.values, self.settings, self.oracle = market, market.values, settings, oracle
         self.detailed = len(market.keywords) if detailed is None else detailed
         ledger = first_ledger(market, settings.market)
@@ -117,8 +115,6 @@ class SponsoredSearch(mesa.Model):  # type: ignore[misc]
         else:
             ctr = self.bidders.believed if start.start == "beliefs" else self.ledger.estimates
             self.engine.seat_equilibrium(self.values, ctr, present)
-            if not self.engine.seats_exactly:
-                self.bidders.settle(start.settle_epochs)
 
     def _measure(self, keywords: Ints | None = None) -> None:
         """Bring `state` up to date for some keywords, by default all."""
@@ -152,6 +148,4 @@ class SponsoredSearch(mesa.Model):  # type: ignore[misc]
         if keywords < len(self.values):
             kept = columns["keyword"] < keywords
             columns = {name: column[kept] for name, column in columns.items()}
-        self._rows[table].append(
-            columns | {"phase": np.full(len(columns["keyword"]), self.phase, dtype=np.int32)}
-        )
+        self._rows[table].append(columns | {"phase": np.full(len(columns["keyword"]), self.phase, dtype=np.int32)})

@@ -14,7 +14,7 @@ SCENARIO = {
     "epochs": 1,
     "market": {
         "keywords": 4_000, "advertisers": 13, "slots": 12, "ctr_model": "factorable", "slot_factors": 0.7,
-        "correlation": 0.4, "equilibrium": 0, "history": 10**13,  # so long a history makes the estimates exact
+        "correlation": 0.4, "equilibrium": 0, "exact_estimates": True,
     },
     "advertisers": {"strategy": "hold", "measure_gains": False},
     "exploration": {"policy": "none"},

@@ -120,10 +120,10 @@ class Bidders:
                     strategy.observe(self._turn(enquiry), per_ad(traffic.clicks)[cells], traffic.spend[cells])
                     if _overrides(strategy, "review"):
                         strategy.review(self._turn(enquiry.knowing(self._truth[cells])))
-        revised = False
+        revised, evidence = False, self.engine.as_evidence(traffic)
         for agent in self.agents:
             with users_code(INFORMATION, agent.information):
-                revised |= agent.learn(traffic)
+                revised |= agent.learn(evidence)
         self.restless |= revised
         return revised
 

@@ -7,8 +7,6 @@ from operator import attrgetter
 
 import numpy as np
 
-from abm.agents.beliefs import Belief
-from abm.agents.catalogue import belief_class
 from abm.agents.engine import Columns, SearchEngine, Traffic
 from abm.agents.position_engine import PositionEngine
 from abm.agents.traffic import serve_counts
@@ -59,13 +57,6 @@ class ContextEngine(SearchEngine):
                     f"Use {' or '.join(map(repr, choices))}, or remove [contexts]."
                 )
         PositionEngine.check(settings)
-        levels = settings.advertisers.information
-        for level in levels if isinstance(levels, list) else [levels]:
-            if belief_class(level).update is not Belief.update:
-                raise InputError(
-                    f"advertisers.information = {level!r} would take the contexts that an ad is shown in for its "
-                    "base CTRs. Use another level, or remove [contexts]."
-                )
 
     @cached_property
     def contexts(self) -> Contexts:
@@ -117,9 +108,13 @@ class ContextEngine(SearchEngine):
         plan, queries = by_row(self.served, rng.multinomial(self.settings.queries, contexts.probabilities).ravel())
         served = serve_counts(plan, self.auction.book, self._prices, contexts.ctr(ctr), queries, rng)
         impressions = contexts.group(served.impressions)
-        self.ledger.weighted_impressions += np.einsum("bcnk,bcnk->bnk", impressions, contexts.effects)
+        self._weighted = np.einsum("bcnk,bcnk->bnk", impressions, contexts.effects)
+        self.ledger.weighted_impressions += self._weighted
         clicks, spend = contexts.group(served.clicks).sum(axis=1), contexts.group(served.spend).sum(axis=1)
         return Traffic(impressions.sum(axis=1), clicks, spend)
+
+    def as_evidence(self, traffic: Traffic) -> Traffic:
+        return traffic._replace(impressions=self._weighted)
 
     def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
         settings, auction, plan = self.settings, self.auction, self.proposal.plan

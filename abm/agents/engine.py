@@ -31,7 +31,6 @@ class SearchEngine(mesa.Agent, ABC):  # type: ignore[misc]
     """
 
     steady: ClassVar[bool] = True  # the same bids give the same menus in every epoch of a phase
-    seats_exactly: ClassVar[bool] = True  # if not, the advertisers let the bids of `seat_equilibrium` settle
 
     def __init__(
         self,
@@ -77,6 +76,10 @@ class SearchEngine(mesa.Agent, ABC):  # type: ignore[misc]
     @abstractmethod
     def serve(self, ctr: Floats) -> Traffic:
         """Serve an epoch's queries to users who click with these true CTRs."""
+
+    def as_evidence(self, traffic: Traffic) -> Traffic:
+        """The epoch just served, with each impression counted for what it tells of the ad's CTRs."""
+        return traffic
 
     def publish(self) -> None:
         """Close a phase with new estimates."""

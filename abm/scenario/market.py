@@ -18,10 +18,10 @@ SOURCE_KEYS: dict[Source, set[str]] = {
     "typed in": {"values", "ctr", "estimates", "bids", "names"},
     "drawn": {
         "advertisers", "slots", "ctr_model", "value_distribution", "ctr_distribution", "slot_decay",
-        "slot_factors", "correlation",
+        "slot_factors", "correlation", "exact_estimates",
     },
     "a market table": {"file", "columns", "decimal"},
-    "a click log": {"log", "columns", "decimal", "value_distribution"},
+    "a click log": {"log", "columns", "decimal", "value_distribution", "exact_estimates"},
 }  # fmt: skip
 
 
@@ -35,9 +35,7 @@ class Newcomer(Table):
     phase: int = Field(1, ge=1, description="The first phase with it.")
     prior: list[Probability] | None = Field(None, description="The engine's first estimates, by slot.")
     prior_factor: float | None = Field(None, gt=0, description="Or: those as a multiple of its true CTRs.")
-    prior_impressions: float = Field(
-        100, ge=0, le=MAX_QUERIES, description="What the prior counts for, a cell."
-    )
+    prior_impressions: float = Field(100, ge=0, le=MAX_QUERIES, description="What the prior counts for, a cell.")
 
     @model_validator(mode="after")
     def _one_prior(self) -> Self:
@@ -59,9 +57,7 @@ class MarketSettings(Table):
         None, description='Drawn: "general", "constant_ratio" or "factorable" (the default for bandit rules).'
     )
     value_distribution: Distribution = Field("lognormal(0.35, 0.71)", description="Drawn, or a log: values.")
-    ctr_distribution: UnitDistribution = Field(
-        "beta(2.71, 25.43)", description="Drawn: each ad's CTR factor."
-    )
+    ctr_distribution: UnitDistribution = Field("beta(2.71, 25.43)", description="Drawn: each ad's CTR factor.")
     slot_decay: UnitDistribution = Field(
         "uniform(0.5, 0.9)", description="Drawn, unless factorable: what a step down multiplies a CTR by."
     )
@@ -71,32 +67,25 @@ class MarketSettings(Table):
     correlation: float = Field(0, ge=-1, le=1, description="Drawn: Spearman correlation of values and CTRs.")
 
     values: list[Money] | None = Field(None, min_length=1, description="Typed in: each ad's value a click.")
-    ctr: list[list[Probability]] | None = Field(
-        None, min_length=1, description="Typed in: true CTRs, a row an ad."
-    )
-    estimates: list[list[Probability]] | None = Field(
-        None, description="Typed in: the engine's, if they differ."
-    )
+    ctr: list[list[Probability]] | None = Field(None, min_length=1, description="Typed in: true CTRs, a row an ad.")
+    estimates: list[list[Probability]] | None = Field(None, description="Typed in: the engine's, if they differ.")
     bids: list[Money] | None = Field(None, description="Typed in: starting bids. Left out: an equilibrium.")
     names: list[str] | None = Field(None, description="Typed in: the ads' names. Left out: 1, 2, 3...")
 
     file: Path | None = Field(None, description="A market table.")
     log: Path | None = Field(None, description="A click log. Its fitted CTRs are taken as the truth.")
     columns: dict[str, str] = Field({}, description='A file\'s own headers, as {advertiser = "Creative"}.')
-    decimal: Literal[".", ","] | None = Field(
-        None, description="A file's decimal mark, where it is ambiguous."
-    )
+    decimal: Literal[".", ","] | None = Field(None, description="A file's decimal mark, where it is ambiguous.")
 
     history: int = Field(
         2_000, ge=0, le=MAX_QUERIES, description="Impressions a cell that the first estimates rest on."
     )
+    exact_estimates: bool = Field(False, description="Drawn, or a log: the first estimates are the true CTRs.")
     equilibrium: Probability = Field(0.5, description="Starting prices: 0 the lowest SNE, 1 the highest.")
     start: Literal["estimates", "beliefs"] = Field(
         "estimates", description='The CTRs that the equilibrium is solved under: "estimates" or "beliefs".'
     )
-    carry_bids: bool = Field(
-        False, description="Between phases, let the old bids settle instead of solving again."
-    )
+    carry_bids: bool = Field(False, description="Between phases, let the old bids settle instead of solving again.")
     settle_epochs: int = Field(100, ge=0, le=MAX_EPOCHS, description="The cap on that unrecorded settling.")
     newcomers: list[Newcomer] = Field([], description="Ads that enter with no history.")
     departures: list[Departure] = Field([], description="Ads that leave.")
@@ -107,9 +96,7 @@ class MarketSettings(Table):
             return "a market table"
         if self.log is not None:
             return "a click log"
-        return (
-            "typed in" if any(getattr(self, key) is not None for key in SOURCE_KEYS["typed in"]) else "drawn"
-        )
+        return "typed in" if any(getattr(self, key) is not None for key in SOURCE_KEYS["typed in"]) else "drawn"
 
     @property
     def foreign_keys(self) -> set[str]:
@@ -124,15 +111,11 @@ class MarketSettings(Table):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if foreign := sorted(self.model_fields_set & self.foreign_keys):
-            raise ValueError(
-                f"this market is {self.source}, so {foreign[0]!r} does not apply. Remove one of them."
-            )
+            raise ValueError(f"this market is {self.source}, so {foreign[0]!r} does not apply. Remove one of them.")
         if self.source == "typed in":
             self._check_typed_shapes()
         factors = self.slot_factors
-        if isinstance(factors, list) and (
-            len(factors) != self.slots or factors != sorted(factors, reverse=True)
-        ):
+        if isinstance(factors, list) and (len(factors) != self.slots or factors != sorted(factors, reverse=True)):
             raise ValueError(f"slot_factors needs {self.slots} numbers, one a slot, that never rise.")
         return self
 
@@ -144,9 +127,7 @@ class MarketSettings(Table):
             raise ValueError(f"ctr may have 1 to {MAX_ADVERTISERS:,} rows of 1 to {MAX_SLOTS} slots.")
         for key in ("values", "bids", "names", "estimates"):
             if (given := getattr(self, key)) is not None and len(given) != ads:
-                raise ValueError(
-                    f"{key} has {len(given)} entries but ctr has {ads} rows. Give one for each ad."
-                )
+                raise ValueError(f"{key} has {len(given)} entries but ctr has {ads} rows. Give one for each ad.")
         for key in ("ctr", "estimates"):
             for number, row in enumerate(getattr(self, key) or [], start=1):
                 if len(row) != slots:

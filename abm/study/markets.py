@@ -54,11 +54,14 @@ class Block:
         own = slice(self.numbers.start - drawn_for.start, None)
         if settings.source not in ("drawn", "a click log"):
             return market.take(own)
-        clicks = draws.binomial("history", settings.history, market.ctr)
-        market = replace(market, values=draw_values(draws, settings, self.shape[0]), history_clicks=clicks).take(own)
+        market = replace(market, values=draw_values(draws, settings, self.shape[0]))
         if (problem := first_problem(market)) is not None:
             raise InputError(f"market.value_distribution: {problem.cause}")
-        return replace(market, estimates=shrunk_estimates(np.full(market.shape, settings.history), clicks[own]))
+        if settings.exact_estimates:
+            return market.take(own)
+        clicks = draws.binomial("history", settings.history, market.ctr)[own]
+        estimates = shrunk_estimates(np.full(clicks.shape, settings.history), clicks)
+        return replace(market.take(own), estimates=estimates, history_clicks=clicks)
 
 
 class Markets:
@@ -73,9 +76,12 @@ class Markets:
         elif settings.log is not None:
             fitted = fit(settings.log, columns=settings.columns, decimal=settings.decimal)
             self.given = fitted.markets
+            estimates = (
+                "are exact" if settings.exact_estimates else f"come from {settings.history:,} drawn impressions a cell"
+            )
             self.notes = [
                 "The CTRs fitted to the click log are taken as the truth. Values are drawn, and the engine's "
-                f"estimates come from {settings.history:,} drawn impressions a cell.",
+                f"estimates {estimates}.",
                 *fitted.notes,
             ]
         elif settings.source == "typed in":

@@ -96,6 +96,8 @@ def plan(
     given, notes = without_sweep(load_scenario(scenario, overrides))
     if given.engine.mechanism != "gsp":
         raise InputError('engine.mechanism: a bandit rule has no plan. Set it to "gsp", or use `kswap run`.')
+    if given.contexts.size:
+        raise InputError("contexts: `kswap plan` does not take them. Use `kswap run`, and its limits table.")
     measured = given.changed({"advertisers.measure_gains": True})
     keywords: list[dict[str, Any]] = []
     figures = {"policy": given.exploration.policy, "precision": precision, "keywords": keywords}

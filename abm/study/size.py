@@ -28,6 +28,7 @@ def expected_bytes(study: Study, medium: str) -> float:
             detailed = min(originals * scenario.market.copies, left)
             left -= detailed
             each: float = ads * ((scenario.epochs + 1) * a_bid + slots * an_estimate)
+            each += ads * scenario.contexts.size * a_bid
             if scenario.sampling == "pages":
                 each += scenario.epochs * scenario.queries * min(ads, slots) * an_impression
             total += detailed * scenario.phases * each

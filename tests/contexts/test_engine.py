@@ -162,7 +162,6 @@ def test_drawn_effects_average_one():
         ({"exploration.policy": "optimal"}, "exploration.policy"),
         ({"sampling": "pages"}, "sampling"),
         ({"advertisers.strategy": "balanced"}, "needs one rank"),
-        ({"advertisers.information": "learning"}, "advertisers.information"),
         ({"exploration.rate": 0.9}, "exploration.rate"),
         ({"contexts.count": MAX_CONTEXTS + 1}, "contexts.count"),
         ({"contexts.count": 0, "contexts.spread": 1}, "there are no contexts"),
@@ -185,3 +184,16 @@ def test_too_many_contexts_for_the_ads_are_refused_before_anything_is_written(tm
     with pytest.raises(abm.InputError, match="Use at most 396"):
         abm.run(drawn((100, 5), contexts={"count": 1000}), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_learning_advertisers_learn_their_base_ctrs():
+    contexts = {"count": 4, "spread": 0.7, "search_rounds": 0}
+    scenario = drawn((4, 2), 30, 2, contexts=contexts, queries=10**10, exploration={"rate": 0.2})
+    run = model(scenario, {"advertisers.information": "learning"})
+    run.run_model()
+    assert_allclose(run.bidders.believed, run.market.ctr, rtol=0.01)
+
+
+def test_plan_refuses_contexts():
+    with pytest.raises(abm.InputError, match="contexts"):
+        abm.plan(typed(EXAMPLE_1, contexts={"count": 2}))
