@@ -49,9 +49,7 @@ def render_page(title: str, lead: str, sections: Sequence[Section]) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     shown = [(section.heading, [_shown(part) for part in section.parts]) for section in sections]
-    return templates.get_template("page.html").render(
-        title=title, lead=lead, sections=shown, vega=vega_script()
-    )
+    return templates.get_template("page.html").render(title=title, lead=lead, sections=shown, vega=vega_script())
 
 
 def write_page(path: str | Path, title: str, lead: str, sections: Sequence[Section]) -> Path:

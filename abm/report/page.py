@@ -9,7 +9,7 @@ from altair.utils.schemapi import debug_mode
 from abm.report import figures
 from abm.report.charts.bounds import bounds_table
 from abm.report.charts.limits import limits_table, unlearned_table
-from abm.report.charts.settings import INTENSITY, LeftOut, NoFigure, settings_of, short
+from abm.report.charts.settings import INTENSITY, LeftOut, NoFigure, settings_of, short, typical_setting
 from abm.report.charts.sweeps import MEASURES, swept_keys
 from abm.report.html import Listing, Note, Part, Section, write_page
 from abm.report.reading import Remembering
@@ -43,6 +43,7 @@ def write_report(result: Result, path: str | Path) -> Path:
 
 def _topics(result: Result) -> Iterator[Section]:
     many = any(setting.figures["keywords"] > 1 for setting in settings_of(result))
+    which = f" This is for the setting {short(typical_setting(result).label, 120)}." * bool(result.varied)
     said: set[str] = set()
     topics: tuple[tuple[str, str, list[Maker]], ...] = (
         ("The sweep", "", _sweep_figures(result)),
@@ -57,14 +58,14 @@ def _topics(result: Result) -> Iterator[Section]:
         (
             "Limits",
             "The safe rate stops where the first advertiser would be tempted to move. Where it is 0, those swaps "
-            "never happen.",
+            "never happen." + which,
             [limits_table, *[figures.limiting_moves] * many],
         ),
         ("Learning", "", [figures.learning_curves, figures.ctr_estimates_by_phase, figures.ctr_estimates]),
         (
             "Never learned",
             "An ad that is never shown in a slot teaches the engine nothing about its CTR there. The table names the "
-            "first such ads, and the estimates table marks them all.",
+            "first such ads, and the estimates table marks them all." + which,
             [*[figures.unlearned_cells] * many, unlearned_table],
         ),
         (

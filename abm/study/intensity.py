@@ -6,45 +6,46 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from abm.agents.context_engine import ContextEngine
 from abm.agents.position_engine import PositionEngine
 from abm.agents.standing import measure
+from abm.contexts import safety
 from abm.errors import InputError
 from abm.exploration.breaking import explore
 from abm.model import SponsoredSearch
 from abm.scenario.scenario import Scenario
+from abm.study.checks import prepare
 from abm.study.markets import BLOCK_CELLS, Markets
 
 MOST_BLOCKS = 8
 
 
 def gains_by_intensity(
-    scenario: Scenario, intensities: Sequence[float], levels: Sequence[str] = (), keywords: int = 300
+    scenario: Scenario, intensities: Sequence[float], levels: Sequence[str | list[str]] = (), keywords: int = 300
 ) -> pd.DataFrame:
     """A row for each intensity and each of a scenario's first keywords, fewer of them in large markets.
 
     `max_gain` is what a run at that intensity would find. `applied` is the intensity once stopped where a
     probability reaches 1, and `safe_up_to` the most that is guaranteed. Each of `levels` is tried in turn,
-    and named in `information`.
+    and `level` is its index.
     """
     markets = Markets(scenario.market)
     settings = [scenario.changed({"advertisers.information": level}) for level in levels] or [scenario]
     tables = [
-        _gains(model, count, intensities).assign(**({"information": levels[index]} if levels else {}))
+        _gains(model, count, intensities).assign(level=index)
         for index, setting in enumerate(settings)
-        for model, count in _first_models(markets, setting, keywords)
+        for model, count in _first_models(markets, prepare(setting, markets), keywords)
     ]
     return pd.concat(tables, ignore_index=True)
 
 
 def _first_models(markets: Markets, scenario: Scenario, wanted: int) -> Iterator[tuple[SponsoredSearch, int]]:
     """Models at epoch 0, each with the number of its keywords to measure."""
-    # Private noise and a typical rate depend on the whole block; otherwise a keyword stands alone.
-    separable = scenario.engine.values != "typical" and scenario.advertisers.information in (
-        "informed",
-        "omniscient",
-    )
+    # Private noise and the search among contexts draw for a whole block at once; otherwise a keyword stands alone.
+    contexts = scenario.contexts.size
+    separable = not contexts and scenario.advertisers.information in ("informed", "omniscient")
     for block in islice(markets.blocks(scenario), MOST_BLOCKS):
-        most = min(wanted, max(BLOCK_CELLS // (block.shape[0] * block.shape[1]), 1))
+        most = min(wanted, max(BLOCK_CELLS // (block.shape[0] * block.shape[1] * (contexts or 1)), 1))
         if (count := min(most - block.position, len(block.numbers))) <= 0:
             return
         market = block.market(scenario)
@@ -54,14 +55,19 @@ def _first_models(markets: Markets, scenario: Scenario, wanted: int) -> Iterator
 
 def _gains(model: SponsoredSearch, count: int, intensities: Sequence[float]) -> pd.DataFrame:
     engine, keywords = model.engine, np.arange(count)
-    if not isinstance(engine, PositionEngine):
+    if isinstance(engine, ContextEngine):  # its plan has a row for each keyword and context
+        auction, rows = engine.auction.each, engine.contexts.size
+        ceiling = safety.max_intensity(engine.auction, engine.proposal.plan)
+    elif isinstance(engine, PositionEngine):
+        auction, rows, ceiling = engine.auction, 1, engine.proposal.plan.max_intensity
+    else:
         raise InputError('engine.mechanism: only the position auction has an intensity. Set it to "gsp".')
     plan, gains, applied = engine.proposal.plan, [], []
     for intensity in intensities:
-        applied.append(np.minimum(intensity, plan.max_intensity))
-        explore(engine.auction, plan.scaled(applied[-1]))
+        applied.append(np.minimum(intensity, ceiling))
+        explore(auction, plan.scaled(applied[-1].repeat(rows)))
         gains.append(measure(model.bidders, model.market.ctr, keywords, gains=True)["gain"])
-    safe_up_to = np.broadcast_to(engine.proposal.safe_up_to, plan.max_intensity.shape)
+    safe_up_to = np.broadcast_to(engine.proposal.safe_up_to, ceiling.shape)
     return pd.DataFrame(
         {
             "keyword": np.tile(model.market.keywords[:count], len(intensities)),

@@ -33,6 +33,14 @@ def test_the_intensity_curves_of_one_run_predict_runs_at_other_intensities(level
     assert safe_limits(stability) == safe_limits(gain) == {1}
 
 
+@pytest.mark.parametrize("keys", [{"engine.values": "typical"}, {"contexts.count": 3}, {"engine.reserve": 0.1}])
+def test_the_gain_curve_holds_for_other_engines(keys):
+    keys = SMALL | keys | {"market.keywords": 12, "epochs": 1}
+    expected = abm.run(None, keys | {"exploration.intensity": 3}).summary["mean_gain"]
+    assert at(figures.gain_by_intensity(abm.run(None, keys)), "informed", 3) == pytest.approx(expected)
+    assert expected > 0
+
+
 def test_a_rate_typed_in_moves_the_safe_limit():
     # Example 1 is safe up to 0.4, and at 0.45 the top ad gains 0.025.
     result = study("one keyword")

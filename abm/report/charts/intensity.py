@@ -152,10 +152,11 @@ def _recomputed(result: Result, settings: list[Setting], grid: Floats) -> pd.Dat
     """Gains on a grid, trusted only if they reproduce the result's own at the intensity that it ran."""
     from abm.study.intensity import gains_by_intensity  # loads Mesa, which no other figure needs
 
-    column = result.varied[0] if result.varied else None
     if result.summary["command"] == "sweep" and result.varied != [INFORMATION]:
         raise NoFigure(f"Add {INTENSITY} to the sweep, or run one of its points.")
-    levels = [setting.keys[column] for setting in settings] if column else []
+    everyone = [setting.label for setting in settings_of(result)]
+    given = result.scenario.sweep.get(INFORMATION, everyone)  # as typed: a mix is a list
+    levels = [given[everyone.index(setting.label)] for setting in settings] if result.varied else []
     table, ran = first_phase(read(result, "keywords", ["max_gain"])), result.scenario.exploration.intensity
     try:
         gains = gains_by_intensity(result.scenario, np.union1d(grid, [ran]).tolist(), levels)
@@ -163,7 +164,7 @@ def _recomputed(result: Result, settings: list[Setting], grid: Floats) -> pd.Dat
         raise LeftOut(
             f"Gain against intensity is left out: it needs the market, which cannot be rebuilt. {error}"
         ) from error
-    gains["series"] = gains["information"] if levels else settings[0].label
+    gains["series"] = [settings[level].label for level in gains["level"]]
     for setting in settings:
         again = gains.loc[(gains["series"] == setting.label) & (gains["intensity"] == ran), "max_gain"]
         stored = setting.rows(table)["max_gain"].head(len(again))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from abm.report.charts.settings import EXPLORES, NEVER
 from abm.report.style import HEIGHT, INK, PALETTE, WIDTH
+from abm.study.answers import percent
 
 AMOUNT, SHARE = ",.6~g", ".6~p"  # d3 formats
 PER_QUERY = "money per query"
@@ -129,11 +130,12 @@ def grid(
         scale=alt.Scale(scheme="blues", domain=[low, high]),
         legend=alt.Legend(title=textwrap.wrap(title, 24), format=style, gradientLength=110, tickCount=4),
     )
-    number = ".1%" if style == SHARE else _brief(style)
-    hover = [alt.Tooltip("x:O"), alt.Tooltip("y:O"), alt.Tooltip("value:Q", format=number)]
+    text = percent if style == SHARE else "{:.3g}".format
+    hover = [alt.Tooltip("x:O"), alt.Tooltip("y:O"), alt.Tooltip("value:Q", format=style)]
     layers = [base.mark_rect(stroke="white").encode(shade, tooltip=hover)]
     if roomy:
         ink = alt.Fill("ink:N", scale=None)
-        layers.append(base.mark_text(fontSize=11, aria=False).encode(alt.Text("value:Q", format=number), ink))
-    rows = rows.assign(ink=["white" if value > low + 0.5 * (high - low) else INK for value in rows["value"]])
+        layers.append(base.mark_text(fontSize=11, aria=False).encode(alt.Text("text:N"), ink))
+    inks = ["white" if value > (low + high) / 2 else INK for value in rows["value"]]
+    rows = rows.assign(ink=inks, text=rows["value"].map(text))
     return alt.LayerChart(data=rows, layer=layers, width=width, height=min(38 * len(y[1]), 520))

@@ -46,6 +46,7 @@ def heat_map(
     across, down = (spread(_values(points[key]), MOST_CELLS) for key in (x, y))
     shown = points[points[x].isin(across) & points[y].isin(down)]
     rows = pd.DataFrame({"x": shown[x].map(value_text), "y": shown[y].map(value_text), "value": shown["value"]})
+    rows = rows.dropna()
     name, axis, style = _measure(figure)
     title = marks.heading(
         name,

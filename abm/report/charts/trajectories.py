@@ -141,8 +141,8 @@ def _lines(bids: pd.DataFrame, settings: list[Setting], ended: pd.DataFrame, nam
                 at = _extremes(bid) if (thinned := len(turns) > 2 * STRETCHES + 2) else turns
                 records.append(
                     {
-                        "choice": choice, "order": panel, "line": marks.numbered(place, short(ad)), "advertiser": short(ad),
-                        "panel": f"{settings[panel].label}\n{stories[name, panel]}",
+                        "choice": choice, "order": panel, "line": marks.numbered(place, short(ad)),
+                        "advertiser": short(ad), "panel": f"{settings[panel].label}\n{stories[name, panel]}",
                         "x": clock[at].tolist(), "value": [float(f"{value:.7g}") for value in bid[at]],
                         "crowded": len(ads) > MOST_ADS, "thinned": thinned,
                     }
