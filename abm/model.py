@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from abm.agents.bidders import Bidders
-from abm.agents.engine import Columns
 from abm.agents.ledger import Ledger
 from abm.agents.mechanisms import engine_class
 from abm.agents.roster import first_ledger, present_in
 from abm.agents.standing import measure
 from abm.arrays import Floats, Ints
+from abm.columns import Columns
 from abm.errors import InputError
 from abm.market import Market
 from abm.recording.frames import frame

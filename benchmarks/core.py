@@ -18,7 +18,13 @@ EPOCHS, KEYWORDS = 100, 2_000
 
 def run_time(**keys: object) -> float:
     settings = {"epochs": EPOCHS, "queries": QUERIES, "market.keywords": KEYWORDS}
-    return seconds(partial(abm.run, None, settings | {key.replace("__", "."): value for key, value in keys.items()}))
+    settings |= {key.replace("__", "."): value for key, value in keys.items()}
+
+    def run_and_read() -> object:
+        result = abm.run(None, settings, workers=1)
+        return result.summary, [result.table(name) for name in result.tables]
+
+    return seconds(run_and_read)
 
 
 def measure() -> dict[str, float]:

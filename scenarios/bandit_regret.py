@@ -1,5 +1,9 @@
-"""How does regret grow with the length of a game? Redraws Figure 3 of Das Sarma, Gujar and Narahari."""
+"""How does regret grow with the length of a game? Redraws Figure 3 of Das Sarma, Gujar and Narahari.
 
+Usage: python scenarios/bandit_regret.py [FIGURE]
+"""
+
+import sys
 from pathlib import Path
 
 import altair as alt
@@ -42,7 +46,7 @@ def figure(table: pd.DataFrame, case: str, title: str) -> alt.Chart:
     )
 
 
-def main() -> None:
+def main(path: str = "outputs/bandit_regret.png") -> None:
     table = regrets()
     wide = table.pivot_table("regret", ["case", "rule"], "T")
     slopes = pd.Series(np.polyfit(np.log(LENGTHS), np.log(wide.T), 1)[0], wide.index, name="slope")
@@ -53,8 +57,8 @@ def main() -> None:
     table["label"] = table["rule"] + table["slope"].map(", slope {:.2f}".format)
     chart = figure(table, "mean", "Mean regret") | figure(table, "worst", "Regret in the worst game")
     chart = chart.resolve_scale(color="independent", y="shared")
-    print("The figure is", abm.save_figure(chart, "outputs/bandit_regret.png"))
+    print("The figure is", abm.save_figure(chart, path))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

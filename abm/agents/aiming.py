@@ -3,27 +3,43 @@
 import numpy as np
 
 from abm.agents.strategy import Turn
-from abm.arrays import Floats
+from abm.arrays import Floats, Ints
 from abm.auction.menu import Choice, just_above
 from abm.auction.position import at
 from abm.auction.tolerance import TOLERANCE
+from abm.compiled import kernel
 
 
 def balanced_bid(turn: Turn, choice: Choice) -> Floats:
     """The bid that, as the price one rank up, would leave the advertiser indifferent."""
-    menu, values = turn.menu, turn.values
+    menu = turn.menu
     assert menu.charged is not None
     assert menu.price is not None
-    above = np.maximum(choice.option - 1, 0)
-    # Columns that are no option lie among grouped losers, and before being unranked.
-    while (missing := (at(menu.high, above) == 0) & (above > 0)).any():
-        above -= missing
-    charged, price = at(menu.charged, above), at(menu.price, above)
-    uncharged_payoff = values * at(menu.clicks, above) - at(menu.cost, above) - charged * (values - price)
-    owed = np.maximum(choice.payoff - uncharged_payoff, 0) * (choice.payoff > 0)
-    discount = np.divide(owed, charged, out=np.zeros_like(owed), where=charged > 0)
-    discount[discount < 1e-13 * values] = 0
-    return np.where(choice.option == 0, (price + values) / 2, np.maximum(values - discount, 0))
+    return _balanced(
+        menu.high, menu.clicks, menu.cost, menu.charged, menu.price, turn.values, choice.option, choice.payoff
+    )
+
+
+@kernel
+def _balanced(
+    high: Floats, clicks: Floats, cost: Floats, charged: Floats, price: Floats, values: Floats, options: Ints,
+    payoffs: Floats,
+) -> Floats:  # fmt: skip
+    bids = np.empty(len(values))
+    for row, value in enumerate(values):
+        above = options[row] - 1
+        if above < 0:
+            bids[row] = (price[row, 0] + value) / 2
+            continue
+        # Columns that are no option lie among grouped losers, and before being unranked.
+        while above and high[row, above] == 0:
+            above -= 1
+        paid_for = charged[row, above]
+        uncharged_payoff = value * clicks[row, above] - cost[row, above] - paid_for * (value - price[row, above])
+        discount = (payoffs[row] - uncharged_payoff) / paid_for if paid_for > 0 and payoffs[row] > 0 else 0.0
+        # Rounding must not turn a bid of the value, or of 0, into one a hair away.
+        bids[row] = value if discount < 1e-13 * value else 0.0 if discount > (1 - 1e-13) * value else value - discount
+    return bids
 
 
 def bid_for(turn: Turn, choice: Choice, tick: float) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from abm.agents.bandit_forecast import Forecaster
 from abm.agents.bandit_setup import FIXED_STRATEGIES, check_cost, check_settings, rule_for, simulated_games
-from abm.agents.engine import Columns, SearchEngine, Traffic
+from abm.agents.engine import SearchEngine, Traffic
 from abm.agents.ledger import Ledger
 from abm.arrays import Bools, Floats, Ints, Labels
 from abm.auction.menu import Enquiry, Menu
@@ -16,6 +16,7 @@ from abm.auction.tolerance import bids_differ
 from abm.bandits.estimators import known_slot_factors
 from abm.bandits.index_rules import IndexRule
 from abm.bandits.matching import vcg
+from abm.columns import Columns
 from abm.scenario.scenario import Scenario
 
 STANDARD_ERRORS = 5  # by which a simulated gain must stand out before it counts

@@ -6,6 +6,7 @@ import mesa
 import numpy as np
 
 from abm.agents.advertiser import Advertiser
+from abm.agents.beliefs import Belief
 from abm.agents.catalogue import belief_class, strategy_class
 from abm.agents.engine import SearchEngine, Traffic
 from abm.agents.strategy import Strategy, Turn
@@ -60,6 +61,7 @@ class Bidders:
             strategy = self.strategies[names[ad]]
             self.agents.append(Advertiser(model, ad, level, belief, strategy, self.believed[:, ad]))
         self.informed = np.array([agent.belief.trusts_engine for agent in self.agents])
+        self.learners = [agent for agent in self.agents if type(agent.belief).update is not Belief.update]
 
     def enquiry(self, keywords: Ints, ads: Ints, *, whole: bool = False) -> Enquiry:
         """Some advertisers as they see themselves."""
@@ -121,7 +123,7 @@ class Bidders:
                     if _overrides(strategy, "review"):
                         strategy.review(self._turn(enquiry.knowing(self._truth[cells])))
         revised, evidence = False, self.engine.as_evidence(traffic)
-        for agent in self.agents:
+        for agent in self.learners:
             with users_code(INFORMATION, agent.information):
                 revised |= agent.learn(evidence)
         self.restless |= revised

@@ -7,13 +7,14 @@ from operator import attrgetter
 
 import numpy as np
 
-from abm.agents.engine import Columns, SearchEngine, Traffic
+from abm.agents.engine import SearchEngine, Traffic
 from abm.agents.position_engine import PositionEngine
 from abm.agents.traffic import serve_counts
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.book import Book, ranking_weights
 from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import all_ads
+from abm.columns import Columns
 from abm.contexts import safety
 from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
 from abm.contexts.equilibrium import first_guess, gains, search

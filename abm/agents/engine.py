@@ -2,18 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import mesa
 import numpy as np
-from numpy.typing import NDArray
 
 from abm.agents.ledger import Ledger
 from abm.arrays import Bools, Floats, Ints, Labels
 from abm.auction.menu import Enquiry, Menu
+from abm.columns import Columns
 from abm.scenario.scenario import Scenario
-
-type Columns = dict[str, NDArray[Any]]
 
 
 class Traffic(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abm.agents.engine import Columns, SearchEngine, Traffic
+from abm.agents.engine import SearchEngine, Traffic
 from abm.agents.ledger import ESTIMATORS
 from abm.agents.traffic import ClickLog, serve_counts
 from abm.arrays import Bools, Floats, Ints
@@ -12,6 +12,7 @@ from abm.auction.book import Book, ranking_weights
 from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import PositionAuction, all_ads
 from abm.auction.tolerance import TOLERANCE
+from abm.columns import Columns
 from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity, explore
 from abm.exploration.inference import infer_values, unexplored_copy

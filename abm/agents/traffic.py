@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.agents.engine import Columns, Traffic
+from abm.agents.engine import Traffic
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.book import Book
+from abm.columns import Columns, axes, flatten
 from abm.compiled import kernel
 from abm.exploration.plan import Plan, Ranks
 
@@ -61,16 +62,9 @@ class ClickLog:
 
     def rows(self) -> Columns:
         """The log as columns, without the slots that stayed empty."""
-        keyword, epoch, query, slot = np.indices(self.shape, dtype=np.int32, sparse=True)
-        places: Columns = {
-            "keyword": keyword,
-            "epoch": epoch + 1,
-            "query": query + 1,
-            "slot": (slot + 1).astype(np.int16),
-        }
-        columns = {name: np.broadcast_to(array, self.shape).ravel() for name, array in (places | self._columns).items()}
-        filled = columns["advertiser"] >= 0
-        return columns if filled.all() else {name: column[filled] for name, column in columns.items()}
+        keyword, epoch, query, slot = axes(self.shape)
+        places = {"keyword": keyword, "epoch": epoch + 1, "query": query + 1, "slot": (slot + 1).astype(np.int16)}
+        return flatten(places | self._columns, self.shape, self._columns["advertiser"] >= 0)
 
 
 @kernel
@@ -92,19 +86,35 @@ def _click(
     ctr: Floats, rng: np.random.Generator, impressions: Ints, clicks: Ints, spend: Floats, epoch: int,
     logged_ad: Ranks, logged_rank: Ranks, logged_click: NDArray[Any], logged_price: Floats, logged_chance: Floats,
 ) -> None:  # fmt: skip
+    """Drawing is most of the cost, so one uniform draw serves many impressions.
+
+    Each splits the interval that the draw is known to lie in, and given the outcome the draw is uniform on
+    the part that is left. A fresh one is taken while over 30 bits of it are still unused.
+    """
     keywords, queries, slots = pages.shape
+    draw = width = 0.0
     for keyword in range(keywords):
+        ads, ranks, hits = logged_ad[keyword, epoch], logged_rank[keyword, epoch], logged_click[keyword, epoch]
+        paid, chances, held = logged_price[keyword, epoch], logged_chance[keyword, epoch], ranked[keyword]
         for query in range(queries):
+            charge = floors if free[keyword, query] else prices
             for slot in range(slots):
-                row, rank = (keyword, epoch, query, slot), pages[keyword, query, slot]
-                if rank >= ranked[keyword]:
-                    logged_ad[row] = -1
+                # Unsigned, so that indexing need not look for negative indices.
+                rank = np.uint64(pages[keyword, query, slot])
+                if rank >= held:
+                    ads[query, slot] = -1
                     continue
-                ad = order[keyword, rank]
-                price = floors[keyword, ad] if free[keyword, query] else prices[keyword, ad]
-                clicked = rng.random() < ctr[keyword, ad, slot]
+                ad = np.uint64(order[keyword, rank])
+                if width < 1e-6:
+                    draw, width = rng.random(), 1.0
+                split, price = width * ctr[keyword, ad, slot], charge[keyword, ad]
+                hits[query, slot] = draw < split
+                if draw < split:
+                    width = split
+                    clicks[keyword, ad, slot] += 1
+                    spend[keyword, ad] += price
+                else:
+                    draw, width = draw - split, width - split
                 impressions[keyword, ad, slot] += 1
-                clicks[keyword, ad, slot] += clicked
-                spend[keyword, ad] += clicked * price
-                logged_ad[row], logged_rank[row], logged_click[row] = ad, rank + 1, clicked
-                logged_price[row], logged_chance[row] = price, exposure[keyword, rank, slot]
+                ads[query, slot], ranks[query, slot] = ad, rank + 1
+                paid[query, slot], chances[query, slot] = price, exposure[keyword, rank, slot]

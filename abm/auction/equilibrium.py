@@ -221,9 +221,7 @@ def _find_room(
 
 
 @kernel
-def _write_scores(
-    winners: int, floor: float, value: Floats, holder: Ints, price: Floats, scores: Floats
-) -> None:
+def _write_scores(winners: int, floor: float, value: Floats, holder: Ints, price: Floats, scores: Floats) -> None:
     """Each winner's score is the price one slot up. Ties that rounding blurred are made exact."""
     if winners > 0:
         scores[0] = value[holder[0]]

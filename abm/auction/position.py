@@ -9,6 +9,7 @@ from abm.auction.book import Book
 from abm.auction.menu import Enquiry, Menu
 from abm.auction.pricing import cheapest_bids, laddered, winners_pay
 from abm.auction.ranges import Ranges, bid_ranges, effective_ctr, option_of_rank
+from abm.compiled import kernel
 
 type Pricing = Literal["gsp", "vcg", "first_price"]
 
@@ -121,6 +122,10 @@ class PositionAuction:
         return clicks, effective_ctr(self._charged, rows, ctr, ranges.exists)
 
 
+@kernel
 def at(table: Floats, options: Ints) -> Floats:
-    """One entry of each row."""
-    return table.ravel().take(np.arange(0, table.size, table.shape[1]) + options)
+    """One entry of each row. Compiled, because each turn calls it many times on few rows."""
+    entries = np.empty(len(options))
+    for row, option in enumerate(options):
+        entries[row] = table[row, option]
+    return entries

@@ -195,8 +195,8 @@ def _swap_pages(
     for keyword in range(keywords):
         for query in range(queries):
             draw, index = rng.random() * distance_steps[-1], 0
-            while draw >= distance_steps[index]:
-                index += 1
+            for step in distance_steps:
+                index += draw >= step
             k = distances[index]
             for slot in range(used - k + 1):
                 chance = chances[keyword, index, slot]

@@ -26,14 +26,10 @@ class KSwap(Policy):
             guarded = [_without_moves_among_losers(moves) for moves in guarded]
         limits = safe_rates(plan, guarded)
         safe = limits.safe_rate.reshape(plan.rates.shape)
-        plan = replace(
-            plan, rates=safe if rate == "safe" else np.broadcast_to(rate, safe.shape).astype(float)
-        )
+        plan = replace(plan, rates=safe if rate == "safe" else np.broadcast_to(rate, safe.shape).astype(float))
         _refuse_impossible(plan, situation)
         used = (plan.busiest > 0) & (plan.distance_weights > 0)
-        safe_up_to = np.multiply(safe, headroom(plan.rates), out=np.full(safe.shape, np.inf), where=used).min(
-            axis=1
-        )
+        safe_up_to = np.multiply(safe, headroom(plan.rates), out=np.full(safe.shape, np.inf), where=used).min(axis=1)
         return Proposal(plan, np.where(losers_race, 0, safe_up_to), limits._replace(rate=plan.rates.ravel()))
 
 
@@ -50,9 +46,7 @@ def kswap_shape(situation: Situation) -> KSwapPlan:
     weights = weights * (np.arange(slots, slots + losers) < ranked[:, None])
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     rates = np.ones((keywords, len(distances)))
-    return KSwapPlan(
-        tuple(distances), chosen / chosen.sum(), rates, _alpha(situation, weights), weights, ranked, ads
-    )
+    return KSwapPlan(tuple(distances), chosen / chosen.sum(), rates, _alpha(situation, weights), weights, ranked, ads)
 
 
 def _alpha(situation: Situation, loser_weights: Floats) -> Floats:
@@ -62,9 +56,7 @@ def _alpha(situation: Situation, loser_weights: Floats) -> Floats:
     if alpha == "last_slot":
         return multipliers.last_slot(auction.keywords, auction.slots)
     if alpha == "theorem_9":
-        return multipliers.theorem_9(
-            auction.estimates, loser_weights, auction.book.scores >= auction.book.reserve
-        )
+        return multipliers.theorem_9(auction.estimates, loser_weights, auction.book.scores >= auction.book.reserve)
     return np.tile(_first("alpha", alpha, auction.slots, "slots"), (auction.keywords, 1))
 
 

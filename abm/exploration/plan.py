@@ -79,7 +79,7 @@ class NoExploration(Plan):
 
 def unexplored_pages(shape: tuple[int, ...], queries: int) -> Ranks:
     keywords, ads, slots = shape
-    return np.tile(np.arange(min(ads, slots), dtype=np.int16), (keywords, queries, 1))
+    return np.arange(min(ads, slots), dtype=np.int16)[None, None].repeat(queries, axis=1).repeat(keywords, axis=0)
 
 
 def headroom(probability: Floats) -> Floats:

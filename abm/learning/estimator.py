@@ -37,8 +37,7 @@ def rising_cells(impressions: Floats | Ints, clicks: Floats | Ints) -> Bools:
     rising = np.zeros(shown.shape, dtype=np.bool_)
     for distance in range(1, shown.shape[2]):
         keyword, ad, slot = np.nonzero(
-            clicked[..., distance:] * shown[..., :-distance]
-            > clicked[..., :-distance] * shown[..., distance:]
+            clicked[..., distance:] * shown[..., :-distance] > clicked[..., :-distance] * shown[..., distance:]
         )
         upper, lower = (keyword, ad, slot), (keyword, ad, slot + distance)
         share = shown[lower] / (shown[lower] + shown[upper])

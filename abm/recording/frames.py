@@ -1,34 +1,16 @@
 """From arrays by keyword, epoch, ad and slot to tables with names in them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm.agents.engine import Columns
-from abm.arrays import Bools, Labels
+from abm.arrays import Labels
+from abm.columns import Columns
 from abm.market import Market
 
 LEADING = ("keyword", "phase", "epoch", "query", "advertiser", "information", "distance", "slot")
-
-
-def axes(shape: tuple[int, ...]) -> list[NDArray[np.int32]]:
-    """The index along each axis, ready to broadcast."""
-    return list(np.indices(shape, dtype=np.int32, sparse=True))
-
-
-def flatten(columns: Mapping[str, Any], shape: tuple[int, ...], kept: Bools | None = None) -> Columns:
-    """A row for each cell of `shape`, or for each that is `kept`. Columns broadcast to it."""
-    flat = {
-        name: np.broadcast_to(column, shape).ravel() if np.shape(column) != shape else column.ravel()
-        for name, column in columns.items()
-    }
-    if kept is None or kept.all():
-        return flat
-    rows = np.broadcast_to(kept, shape).ravel()
-    return {name: column[rows] for name, column in flat.items()}
 
 
 def frame(columns: Columns, market: Market, information: Labels) -> pd.DataFrame:
@@ -53,5 +35,6 @@ def frame(columns: Columns, market: Market, information: Labels) -> pd.DataFrame
 def _take(labels: Labels, indices: NDArray[Any], *, optional: bool = False) -> Any:
     """Names by index. If `optional`, -1 is nobody, and the type is the same whether or not one occurs."""
     if labels.dtype != object and not optional:
-        return labels.take(indices)
+        consecutive = (np.diff(labels) == 1).all()  # as kswap numbers things; adding is several times faster
+        return (indices + labels[0]).astype(labels.dtype, copy=False) if consecutive else labels.take(indices)
     return pd.array(labels, dtype="str" if labels.dtype == object else "Int32").take(indices, allow_fill=optional)

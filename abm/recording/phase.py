@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from abm.agents.engine import Columns, Traffic
+from abm.agents.engine import Traffic
 from abm.agents.ledger import Ledger
 from abm.agents.traffic import per_ad
 from abm.arrays import Bools, Floats, Ints
-from abm.recording.frames import axes, flatten
+from abm.columns import Columns, axes, flatten
 from abm.recording.verdict import verdicts
 
 BY_AD = (

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from abm.agents.beliefs import Belief
 from abm.agents.bidders import Bidders
-from abm.agents.engine import Columns
 from abm.agents.ledger import Ledger
 from abm.agents.position_engine import PositionEngine
 from abm.agents.strategy import Strategy
 from abm.arrays import Floats
+from abm.columns import Columns
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.plan import NoExploration
 from abm.learning.estimator import pooled_slot_factors, rising_cells
@@ -87,7 +86,5 @@ def _papers_plan(engine: PositionEngine) -> KSwapPlan | None:
 
 def _clicks_steer_impressions(bidders: Bidders) -> bool:
     """Whether this run's clicks can reach a bid or a plan: through new estimates, beliefs or a strategy."""
-    return bidders.engine.settings.phases > 1 or any(
-        type(agent.belief).update is not Belief.update or type(agent.strategy).observe is not Strategy.observe
-        for agent in bidders.agents
-    )
+    observes = any(type(strategy).observe is not Strategy.observe for strategy in bidders.strategies.values())
+    return bidders.engine.settings.phases > 1 or bool(bidders.learners) or observes

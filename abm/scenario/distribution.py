@@ -21,9 +21,7 @@ FAMILIES = {
     "beta": Family("beta(a, b), both above 0", lambda a, b: min(a, b) > 0, lambda *_: 1),
     "uniform": Family("uniform(low, high), 0 <= low <= high", lambda low, high: 0 <= low <= high, max),
     "exponential": Family("exponential(mean), mean above 0", lambda mean: mean > 0, lambda _: math.inf),
-    "pareto": Family(
-        "pareto(least, shape), both above 0", lambda x, shape: min(x, shape) > 0, lambda *_: math.inf
-    ),
+    "pareto": Family("pareto(least, shape), both above 0", lambda x, shape: min(x, shape) > 0, lambda *_: math.inf),
     "constant": Family("constant(x), x >= 0", lambda x: x >= 0, float),
 }
 

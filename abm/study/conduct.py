@@ -9,11 +9,12 @@ from typing import TypedDict, get_args
 
 import pandas as pd
 import psutil
+import pyarrow as pa
 
 from abm.errors import InputError, suggestion
 from abm.study.cluster import on_cluster
 from abm.study.own_code import own_files
-from abm.study.performing import files_of, free_memory, tables_of
+from abm.study.performing import files_of, tables_of
 from abm.study.points import Study, Task
 from abm.study.result import HeldResult, Result, load
 from abm.study.simulate import Tables
@@ -60,9 +61,8 @@ def conduct(
             left = crew.work_left(done)
             check_room(study, format, shutil.disk_usage(folder.path).free, left / study.work)
             crew.perform(files_of, folder.keep, done)
-        free_memory()  # for the summary
+        pa.default_memory_pool().release_unused()  # for the summary and the report
         folder.finish()
-    free_memory()  # for the report
     return load(folder.path)
 
 

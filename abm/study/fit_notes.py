@@ -53,9 +53,7 @@ def _cannot_tell_apart(blocks: Sequence[Counts]) -> str | None:
         which = " or ".join(f"the {what} apart (p = {p_values[0]:.2f})" for what, p_values in alike.items())
     else:
         among = f"of {len(tested)} keywords" + f" drawn from the {total:,}" * (total > len(tested))
-        which = ", or ".join(
-            f"the {what} apart in {len(p_values)} {among}" for what, p_values in alike.items()
-        )
+        which = ", or ".join(f"the {what} apart in {len(p_values)} {among}" for what, p_values in alike.items())
     have = "1 click is" if clicks == 1 else f"{clicks:,} clicks are"
     return (
         f"The log's {have} too few to tell {which}. Differences between those estimates may be no more "
@@ -83,9 +81,7 @@ def _never_shown(blocks: Sequence[Counts]) -> str | None:
 
 
 def _rising(blocks: Sequence[Counts]) -> str | None:
-    if not (
-        where := _cells_marked(blocks, [rising_cells(block.impressions, block.clicks) for block in blocks])
-    ):
+    if not (where := _cells_marked(blocks, [rising_cells(block.impressions, block.clicks) for block in blocks])):
         return None
     return (
         f"The CTR is significantly above that of a higher slot in {where}. The auction needs CTRs that "

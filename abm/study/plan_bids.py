@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abm.agents.engine import Columns
 from abm.arrays import Floats
 from abm.auction.position import PositionAuction
 from abm.auction.tolerance import negligible_gain
+from abm.columns import Columns
 from abm.exploration.inference import infer_values, option_costs, whole_menu
 
 

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm.agents.engine import Columns
+from abm.columns import Columns, flatten
 from abm.errors import InputError
 from abm.exploration.kswap_policy import KSwap
 from abm.exploration.optimal import Optimal, check_size, optimal_plan
 from abm.exploration.policy import Proposal
 from abm.market import Market
-from abm.recording.frames import flatten
 from abm.study.plan_bids import diagnose
 from abm.study.plan_measures import Yardstick
 from abm.study.plan_opening import Opening, open_block

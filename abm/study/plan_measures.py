@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from abm.agents.engine import Columns
 from abm.arrays import Bools, Floats
 from abm.auction.book import Book
 from abm.auction.position import PositionAuction
+from abm.columns import Columns
 from abm.exploration.breaking import explore
 from abm.exploration.inference import unexplored_copy, whole_menu
 from abm.exploration.optimal import optimal_plan

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import mesa
 import numpy as np
 
-from abm.agents.engine import Columns
 from abm.agents.position_engine import PositionEngine
 from abm.agents.roster import first_ledger, present_in
 from abm.arrays import Bools
+from abm.columns import Columns
 from abm.exploration.policy import Situation
 from abm.market import Market
 from abm.model import SponsoredSearch

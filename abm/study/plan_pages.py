@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from abm.agents.engine import Columns
 from abm.auction.book import Book
+from abm.columns import Columns
 from abm.exploration.kswap import KSwapPlan, list_swaps
 from abm.exploration.pages import PagePlan
 from abm.exploration.plan import Plan

@@ -28,9 +28,10 @@ def simulate(scenario: Scenario, block: Block) -> Tables:
     return tables
 
 
-def _run(
-    market: Market, scenario: Scenario, block: Block, *, detailed: int | None, oracle: bool = False
-) -> Tables:
+def _run(market: Market, scenario: Scenario, block: Block, *, detailed: int | None, oracle: bool = False) -> Tables:
     model = SponsoredSearch(market, scenario, block.index, detailed=detailed, oracle=oracle)
     model.run_model()
-    return model.tables()
+    tables = model.tables()
+    # A Mesa model is full of reference cycles. Left to the collector, the arrays of many blocks would pile up.
+    vars(model).clear()
+    return tables

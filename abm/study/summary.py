@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm.arrays import Floats
 from abm.recording.verdict import VERDICTS
 from abm.scenario.scenario import Scenario
 from abm.study.statistics import Estimate, mean, paired_share_difference, ratio, share
@@ -16,47 +17,39 @@ AT_FIRST_EPOCH = {
     "max_true_gain": "mean_true_gain",
     "max_envy": "mean_envy",
 }
-NOT_AVERAGED = {"keyword", "phase", "explores", "bid_changes", "breaking_intensity", "deviators", "ctr_error"}
+NOT_AVERAGED = {
+    "keyword",
+    "phase",
+    "explores",
+    "verdict",
+    "bid_changes",
+    "breaking_intensity",
+    "deviators",
+    "ctr_error",
+}
 SHARES = ("stable_share", "unlearned_share")
 BOUND_TOLERANCE = 1e-9
 
 
+def by_phase(keywords: pd.DataFrame) -> dict[str, Floats]:
+    """One point's numeric columns as arrays [phases, keywords]. A verdict becomes its place in VERDICTS."""
+    phases = keywords["phase"].to_numpy()
+    rows = np.argsort(phases, kind="stable").reshape(phases.max(), -1)
+    numbers = keywords.select_dtypes(["number", "bool", "boolean"])
+    columns = dict(zip(numbers.columns, numbers.to_numpy(float, na_value=np.nan).T, strict=True))
+    columns["verdict"] = pd.Index(VERDICTS).get_indexer(keywords["verdict"]).astype(float)
+    return {name: column[rows] for name, column in columns.items()}
+
+
 def by_keyword(keywords: pd.DataFrame) -> pd.DataFrame:
     """One row a keyword and one column a figure, from one point's rows."""
-    table = keywords.sort_values("phase", kind="stable")
-    first, last = (table[table["phase"] == phase].set_index("keyword") for phase in table["phase"].iloc[[0, -1]])
-    averaged = [
-        name
-        for name in table.select_dtypes(["number", "bool", "boolean"])
-        if isinstance(name, str)
-        and name.isidentifier()
-        and name not in NOT_AVERAGED | Scenario.model_fields.keys()
-        and not name.startswith(("max_", "total_", "theorem_", "ctr_error_", "unlearned_"))
-        and not name.endswith("p_value")
-    ]
-    means = table[averaged].astype(float).groupby(table["keyword"], sort=False).mean().dropna(axis=1, how="all")
-    changes = table.groupby("keyword", sort=False)["bid_changes"].sum()
-    columns = {
-        "stable_share": changes == 0,
-        "mean_bid_changes": changes,
-        **{figure: first[column] for column, figure in AT_FIRST_EPOCH.items()},
-        **{f"{name}_share" if pd.api.types.is_bool_dtype(table[name]) else name: means[name] for name in means},
-        "revenue_loss": means["revenue_without_exploration"] - means["revenue"],
-        "ctr_error": first["ctr_error"],
-        **{name: last[name] for name in last.columns if name.startswith("ctr_error_after")},
-        "unlearned_share": last["unlearned_cells"] > 0,
-    }
-    return pd.DataFrame(columns).astype(float)
+    names = keywords.loc[keywords["phase"] == 1, "keyword"]
+    return pd.DataFrame(_figures(keywords, by_phase(keywords)), index=pd.Index(names))
 
 
 def estimates(keywords: pd.DataFrame) -> dict[str, Estimate]:
     """Every figure of one point."""
-    table = by_keyword(keywords)
-    found = {name: (share if name in SHARES else mean)(table[name].to_numpy()) for name in table.columns}
-    start = keywords[keywords["phase"] == 1]
-    for figure, column in (("deviator_gain", "total_gain"), ("deviator_earned", "total_earned")):
-        found[figure] = ratio(start[column].to_numpy(float), start["deviators"].to_numpy(float))
-    return found
+    return _estimates(keywords, by_phase(keywords))
 
 
 def differences(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Estimate]:
@@ -66,32 +59,37 @@ def differences(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Est
     return {name: (paired_share_difference if name in SHARES else mean)(gaps[name].to_numpy()) for name in gaps.columns}
 
 
+def verdict_counts(columns: dict[str, Floats]) -> dict[str, int]:
+    """From `by_phase`. Over several phases a keyword counts by its least calm one."""
+    counts = np.bincount(columns["verdict"].max(axis=0).astype(int), minlength=len(VERDICTS))
+    return dict(zip(VERDICTS, counts.tolist(), strict=True))
+
+
 def summarise(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     """One point's summary, ready for JSON: what is undefined or infinite is None."""
-    start = keywords[keywords["phase"] == 1]
-    # Over several phases a keyword's verdict is its least calm one.
-    worst = keywords["verdict"].map(VERDICTS.index).groupby(keywords["keyword"], sort=False).max().to_numpy(int)
-    counts = np.bincount(worst, minlength=len(VERDICTS))
+    columns = by_phase(keywords)
+    start = {name: column[0] for name, column in columns.items()}
+    on_ties = (columns["verdict"] == VERDICTS.index("settled")) & (columns.get("tied") == 1)
     summary = {
-        "keywords": len(start),
+        "keywords": len(start["phase"]),
         "mechanism": scenario.engine.mechanism,
         "policy": scenario.exploration.policy,
         "pricing": scenario.engine.pricing,
         "epochs": scenario.epochs,
         "phases": scenario.phases,
-        "verdicts": dict(zip(VERDICTS, counts.tolist(), strict=True)),
-        "settled_on_ties": int(_settled_on_ties(keywords)),
-        "bid_changes": int(keywords["bid_changes"].sum()),
+        "verdicts": verdict_counts(columns),
+        "settled_on_ties": int(on_ties.any(axis=0).sum()),
+        "bid_changes": int(columns["bid_changes"].sum()),
         "max_gain": _number(start["max_gain"].max()),
         "max_gain_without_exploration": _number(start["max_gain_without_exploration"].max()),
         "keywords_out_of_equilibrium": int((start["max_gain_without_exploration"] > 0).sum()),
         "deviators": int(start["deviators"].sum()),
     }
-    if "breaking_intensity" in start and start["breaking_intensity"].notna().any():
+    if "breaking_intensity" in start:
         # Only where bids hold without exploration is there something for it to break.
-        holding = start.loc[start["max_gain_without_exploration"] == 0, "breaking_intensity"]
+        holding = start["breaking_intensity"][start["max_gain_without_exploration"] == 0]
         summary["median_breaking_intensity"] = _number(np.median(holding)) if len(holding) else None
-    return summary | _with_intervals(estimates(keywords)) | {"bounds": bounds(keywords)}
+    return summary | _with_intervals(_estimates(keywords, columns)) | {"bounds": bounds(keywords)}
 
 
 def paired_difference(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Any]:
@@ -132,23 +130,48 @@ def points_table(keywords: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
 def bounds(keywords: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """For each theorem that the run checked: where it applies, and its bound beside what was measured there."""
     found = {}
-    for column in keywords.filter(regex=r"^theorem_\d+_bound$").columns:
+    for column in (name for name in keywords.columns if name.startswith("theorem_") and name.endswith("_bound")):
         theorem = column.removesuffix("_bound")
-        rows = keywords[keywords[column].notna()]
-        bound, measured = rows[column], rows[f"{theorem}_measured"]
+        bound, measured = (keywords[name].to_numpy(float) for name in (column, f"{theorem}_measured"))
+        applies = ~np.isnan(bound)
         found[theorem] = {
-            "applicable_share": len(rows) / len(keywords),
-            "mean_bound": _number(bound.mean()),
-            "mean_measured": _number(measured.mean()),
-            "violations": int((measured > bound + BOUND_TOLERANCE * bound.abs()).sum()),
+            "applicable_share": float(applies.mean()),
+            "mean_bound": _number(mean(bound).value),
+            "mean_measured": _number(mean(measured[applies]).value),
+            "violations": int((measured > bound + BOUND_TOLERANCE * np.abs(bound)).sum()),
         }
     return found
 
 
-def _settled_on_ties(keywords: pd.DataFrame) -> int:
-    if "tied" not in keywords:
-        return 0
-    return keywords.loc[keywords["tied"].eq(True) & (keywords["verdict"] == "settled"), "keyword"].nunique()
+def _figures(keywords: pd.DataFrame, columns: dict[str, Floats]) -> dict[str, Floats]:
+    flags = {name for name, kind in keywords.dtypes.items() if kind.kind == "b"}
+    means = {
+        f"{name}_share" if name in flags else name: column.mean(axis=0)
+        for name, column in columns.items()
+        if name.isidentifier()
+        and name not in NOT_AVERAGED | Scenario.model_fields.keys()
+        and not name.startswith(("max_", "total_", "theorem_", "ctr_error_", "unlearned_"))
+        and not name.endswith("p_value")
+        and not np.isnan(column).all()
+    }
+    changes = columns["bid_changes"].sum(axis=0)
+    return {
+        "stable_share": (changes == 0).astype(float),
+        "mean_bid_changes": changes,
+        **{figure: columns[name][0] for name, figure in AT_FIRST_EPOCH.items()},
+        **means,
+        "revenue_loss": means["revenue_without_exploration"] - means["revenue"],
+        "ctr_error": columns["ctr_error"][0],
+        **{name: column[-1] for name, column in columns.items() if name.startswith("ctr_error_after")},
+        "unlearned_share": (columns["unlearned_cells"][-1] > 0).astype(float),
+    }
+
+
+def _estimates(keywords: pd.DataFrame, columns: dict[str, Floats]) -> dict[str, Estimate]:
+    found = {name: (share if name in SHARES else mean)(each) for name, each in _figures(keywords, columns).items()}
+    for figure, name in (("deviator_gain", "total_gain"), ("deviator_earned", "total_earned")):
+        found[figure] = ratio(columns[name][0], columns["deviators"][0])
+    return found
 
 
 def _with_intervals(found: dict[str, Estimate]) -> dict[str, Any]:

@@ -32,7 +32,9 @@ def test_a_learner_pools_its_counts_with_the_evidence():
     belief = Learning(0, np.random.default_rng(0))
     belief.form(np.array([[0.2, 0.1]]), np.array([[100.0, 100.0]]), None)
     assert belief.update(np.array([[300, 0]]), np.array([[100, 0]]))[0] == approx([0.3, 0.1])
-    assert belief.update(np.array([[0, 100]]), np.array([[0, 90]]))[0] == approx([0.4, 0.4])
+    assert belief.update(np.array([[0, 100]]), np.array([[0, 90]]))[0] == approx(
+        [220 / 600] * 2, rel=1e-3
+    )  # rising, so pooled
 
 
 def test_a_learner_who_sees_every_slot_ends_up_knowing_the_truth():

@@ -119,9 +119,7 @@ def test_usable_is_isotonic_regression_of_the_filled_rows():
     estimates, fallback = rng.random((2, 1, 50, 6))
     missing = rng.random(estimates.shape) < 0.3
     repaired = usable(np.where(missing, np.nan, estimates), fallback)
-    expected = [
-        isotonic_regression(row, increasing=False).x for row in np.where(missing, fallback, estimates)[0]
-    ]
+    expected = [isotonic_regression(row, increasing=False).x for row in np.where(missing, fallback, estimates)[0]]
     np.testing.assert_allclose(repaired[0], expected)
     falling = -np.sort(-estimates)
     assert (usable(falling, fallback) == falling).all()

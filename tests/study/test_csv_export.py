@@ -11,9 +11,7 @@ from abm.study.reading.market_table import read_market_table
 
 def test_names_are_text_and_numbers_are_exact(tmp_path):
     path = tmp_path / "table.csv"
-    frame = pd.DataFrame(
-        {"=name": ["=1+1", "@a", "-b", "Müller", None, 7], "number": [-1 / 3] * 5 + [np.nan]}
-    )
+    frame = pd.DataFrame({"=name": ["=1+1", "@a", "-b", "Müller", None, 7], "number": [-1 / 3] * 5 + [np.nan]})
     write_csv(frame[:2], path, append=True)
     write_csv(frame[2:], path, append=True)
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
@@ -23,9 +21,7 @@ def test_names_are_text_and_numbers_are_exact(tmp_path):
     assert numbers[1:] == (repr(-1 / 3),) * 5 + ("",)
 
 
-NAMES = st.text(" '\"=+-@,;|\t\r\n\\.07aé藏", min_size=1, max_size=8) | st.sampled_from(
-    ["NA", "007", "Total"]
-)
+NAMES = st.text(" '\"=+-@,;|\t\r\n\\.07aé藏", min_size=1, max_size=8) | st.sampled_from(["NA", "007", "Total"])
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -28,9 +28,7 @@ def test_plentiful_counts_give_their_own_rates_and_no_caveat():
         ("z", "c"): [0.1, 0.02],
     }
     result = fit(
-        log_of(
-            *((*ad, slot + 1, 10**8, round(10**8 * rate)) for ad in ctr for slot, rate in enumerate(ctr[ad]))
-        )
+        log_of(*((*ad, slot + 1, 10**8, round(10**8 * rate)) for ad in ctr for slot, rate in enumerate(ctr[ad])))
     )
     assert result.notes == []
     for cell in result.cells.itertuples():
@@ -49,23 +47,18 @@ def test_the_fitted_table_reads_back_as_the_fitted_markets(tmp_path):
         assert read.ctr.tolist() == fitted.ctr.tolist()
     assert result.cells["impressions"].tolist() == [0, 0, 90, 70, 0, 0, 50]
     assert any(
-        "no impression in 4 of 7 cells (such as ad '=a' in slot 1 of keyword 'x')" in note
-        for note in result.notes
+        "no impression in 4 of 7 cells (such as ad '=a' in slot 1 of keyword 'x')" in note for note in result.notes
     )
 
 
 def test_data_that_rise_are_fitted_falling_and_noted():
     result = fit(log_of(("x", "a", 1, 10_000, 100), ("x", "a", 2, 10_000, 900)))
     assert first_problem(result.markets[0]) is None
-    assert any(
-        "above that of a higher slot in 1 of 2 cells (ad 'a' in slot 2)" in note for note in result.notes
-    )
+    assert any("above that of a higher slot in 1 of 2 cells (ad 'a' in slot 2)" in note for note in result.notes)
 
 
 def test_many_keywords_get_few_notes():
-    notes = fit(
-        log_of(*((keyword, ad, slot, 20, 1) for keyword in range(500) for ad in "ab" for slot in (1, 2)))
-    ).notes
+    notes = fit(log_of(*((keyword, ad, slot, 20, 1) for keyword in range(500) for ad in "ab" for slot in (1, 2)))).notes
     assert len(notes) == 2
     assert "ads apart in 30 of 30 keywords drawn from the 500" in notes[0]
 

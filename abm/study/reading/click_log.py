@@ -56,16 +56,13 @@ def read_click_log(
     counts = {name: _counts(table, name, numbers[name]) for name in counted}
     _check_clicks(table, counts)
     sums = {
-        name: _sum_groups(table, name, counts.get(name), group_of_row, groups)
-        for name in ("impressions", "clicks")
+        name: _sum_groups(table, name, counts.get(name), group_of_row, groups) for name in ("impressions", "clicks")
     }
     log = _cells(ads, slots[table.columns["slot"].codes[first_rows]], sums)
     log.attrs["notes"] = table.notes + ads.notes
     if first_slot == 0:
         log.attrs["notes"].append("The log counts slots from 0; here they count from 1.")
-    if "keyword" not in table.columns and (
-        queries := [name for name in table.unread if "query" in name.lower()]
-    ):
+    if "keyword" not in table.columns and (queries := [name for name in table.unread if "query" in name.lower()]):
         log.attrs["notes"].append(
             f"All rows count as one keyword. If {quoted(queries[0])} names keywords, say so with "
             + column_option("keyword", queries[0])
@@ -75,9 +72,7 @@ def read_click_log(
 
 def _slots(table: Table, numbers: Floats) -> tuple[Ints, int]:
     """Each distinct cell's slot from 0, and the log's number for the top slot."""
-    table.refuse(
-        "slot", np.isnan(numbers), "the cell is empty. Give the slot, or delete the row if it is not data."
-    )
+    table.refuse("slot", np.isnan(numbers), "the cell is empty. Give the slot, or delete the row if it is not data.")
     table.refuse("slot", numbers < 0, "{} is negative. Number the slots from 1 at the top of the page.")
     table.refuse(
         "slot",
@@ -105,17 +100,10 @@ def _counts(table: Table, name: str, numbers: Floats) -> Integers:
         "{} is not a whole number. Give counts, not rates; if the mark sets off thousands, name the other "
         "with --decimal (market.decimal in a scenario).",
     )
-    table.refuse(
-        name, numbers > _LARGEST_COUNT, f"{{}} is past the limit of {_LARGEST_COUNT:,}. Split the row."
-    )
+    table.refuse(name, numbers > _LARGEST_COUNT, f"{{}} is past the limit of {_LARGEST_COUNT:,}. Split the row.")
     numbers, codes = np.nan_to_num(numbers), table.columns[name].codes
-    if (
-        numbers.max() * len(table) > _LARGEST_TOTAL
-        and (past := numbers[codes].cumsum() > _LARGEST_TOTAL).any()
-    ):
-        raise table.error(
-            int(past.argmax()), name, f"the total passes the limit of {_LARGEST_TOTAL:g}. Split the log."
-        )
+    if numbers.max() * len(table) > _LARGEST_TOTAL and (past := numbers[codes].cumsum() > _LARGEST_TOTAL).any():
+        raise table.error(int(past.argmax()), name, f"the total passes the limit of {_LARGEST_TOTAL:g}. Split the log.")
     return numbers.astype(np.min_scalar_type(int(numbers.max())))
 
 
@@ -152,9 +140,7 @@ def _group_rows(table: Table) -> Integers:
     return keys if combinations <= len(table) else np.asarray(pa.array(keys).dictionary_encode().indices)
 
 
-def _sum_groups(
-    table: Table, name: str, counts: Integers | None, group_of_row: Integers, groups: Ints
-) -> Ints:
+def _sum_groups(table: Table, name: str, counts: Integers | None, group_of_row: Integers, groups: Ints) -> Ints:
     """A column's sum in each of the groups; with no such column, each row counts 1."""
     sums = np.zeros(groups.max() + 1, np.int64)
     for start in range(0, len(table), _ROWS_AT_ONCE):

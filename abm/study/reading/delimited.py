@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TextIO, cast
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,13 +38,22 @@ def read_delimited(path: Path, layout: Layout, chosen: Mapping[str, str], *, gzi
         raise InputError(f"{path} is not text, Parquet or xlsx. Save it as CSV in UTF-8.")
     with io.TextIOWrapper(open_bytes(), encoding, newline="") as text:
         top = list(islice(iter(partial(text.readline, _SAMPLE_BYTES), ""), 2 * HEADER_WITHIN_ROWS))
-        dialect = clevercsv.Sniffer().sniff("".join(top)[:_SAMPLE_BYTES], _DELIMITERS) if top else None
-        delimiter = (dialect and dialect.delimiter) or ","  # one column, so no delimiter
+        delimiter = _delimiter("".join(top)[:_SAMPLE_BYTES])
         rows = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
         header = layout.find_header(list(islice(rows(top), HEADER_WITHIN_ROWS)), chosen, str(path))
         text.seek(0)
         next(islice(rows(text), header.row, None))
         return _read_body(text, _Parser(str(path), header, delimiter), layout)
+
+
+def _delimiter(sample: str) -> str:
+    import clevercsv  # slow to import, and most runs read no file
+
+    try:
+        dialect = clevercsv.Sniffer().sniff(sample, _DELIMITERS) if sample else None
+    except clevercsv.Error as error:
+        raise csv.Error(error) from error
+    return (dialect and dialect.delimiter) or ","  # one column, so no delimiter
 
 
 def _telling_bytes(file: IO[bytes]) -> bytes:

@@ -59,9 +59,7 @@ class Layout:
         found = [self._candidates(row, chosen) for row in rows]
         needed = dict.fromkeys([*self.required, *chosen])
         missing = [[column for column in needed if column not in candidates] for candidates in found]
-        best = min(
-            range(len(rows)), key=lambda row: (len(missing[row]), bool(missing[row]) * -len(rows[row]))
-        )
+        best = min(range(len(rows)), key=lambda row: (len(missing[row]), bool(missing[row]) * -len(rows[row])))
         cells = list(rows[best])
         if missing[best]:
             raise InputError(f"{name}: {self._missing(missing[best][0], cells, chosen)}")
@@ -76,13 +74,9 @@ class Layout:
 
     def _column_named(self, header: str) -> str | None:
         key = _key(header)
-        if (match := re.fullmatch(r"([a-z]+?)(?:slot|pos|position)?(\d{1,9})%?", key)) and match[
-            1
-        ] in self.numbered:
+        if (match := re.fullmatch(r"([a-z]+?)(?:slot|pos|position)?(\d{1,9})%?", key)) and match[1] in self.numbered:
             return f"{match[1]}_{int(match[2])}"
-        return next(
-            (name for name, others in self.aliases.items() if key in map(_key, (name, *others))), None
-        )
+        return next((name for name, others in self.aliases.items() if key in map(_key, (name, *others))), None)
 
     def _own_name(self, column: str) -> str:
         if name := self._column_named(column):
@@ -114,8 +108,7 @@ class Layout:
         wanted = f"{quoted(chosen[column])}, chosen for {column}" if column in chosen else repr(column)
         return (
             f"there is no column {wanted}; the header has {headers}. A {self.kind} needs "
-            f"{', '.join(self.required)}. Add the column, or say which it is with "
-            + column_option(column, "HEADER")
+            f"{', '.join(self.required)}. Add the column, or say which it is with " + column_option(column, "HEADER")
         )
 
 

@@ -47,9 +47,7 @@ def read_market_table(
     _refuse_repeats(table, ads)
     cells = read_numbers(table, money | dict.fromkeys(ctr_columns + estimate_columns, "probability"), decimal)
     for name in money:
-        table.refuse(
-            name, np.isnan(cells[name]), f"the cell is empty. Give every ad a {name}, or remove the column."
-        )
+        table.refuse(name, np.isnan(cells[name]), f"the cell is empty. Give every ad a {name}, or remove the column.")
     numbers = {name: parsed[table.columns[name].codes] for name, parsed in cells.items()}
     ctr = np.column_stack([numbers[name] for name in ctr_columns])
     slots = _count_slots(table, ads, ctr, ctr_columns)
@@ -83,9 +81,7 @@ def _slot_columns(table: Table) -> tuple[list[str], list[str]]:
     slots = range(min(numbers), max(numbers) + 1)
     if len(slots) > MAX_SLOTS:
         header = table.columns[found[int(np.argmax(numbers))]].header
-        raise InputError(
-            f"{table.name}, column {header!r}: past the limit of {MAX_SLOTS} slots. Keep the top ones."
-        )
+        raise InputError(f"{table.name}, column {header!r}: past the limit of {MAX_SLOTS} slots. Keep the top ones.")
     ctr = [f"ctr_{slot}" for slot in slots]
     estimates = [f"estimate_{slot}" for slot in slots] if any(name not in ctr for name in found) else []
     for name in ctr + estimates:

@@ -90,9 +90,7 @@ def _lookalikes(table: Table, name: str, names: pa.Array, rows: Ints) -> list[st
 def _check_limits(table: Table, rows: Ints, ads: Ads) -> None:
     if len(ads.keyword_names) > MAX_KEYWORDS:
         row = rows[(ads.keywords[ads.of_row] == MAX_KEYWORDS).argmax()]
-        raise table.error(
-            row, "keyword", f"this is past the limit of {MAX_KEYWORDS:,} keywords. Split the file."
-        )
+        raise table.error(row, "keyword", f"this is past the limit of {MAX_KEYWORDS:,} keywords. Split the file.")
     sizes = np.bincount(ads.keywords)
     if sizes.max() > MAX_ADVERTISERS:
         keyword = sizes.argmax()

@@ -20,9 +20,7 @@ from abm.study.reading.table import Column, Table, matches
 type Kind = Literal["money", "probability", "count", "slot"]
 
 _OTHER_MARK = {".": ",", ",": "."}
-_CURRENCY = (
-    r"(?:US|CA|AU|NZ|HK|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|CNY|kr\.?|zł"
-)
+_CURRENCY = r"(?:US|CA|AU|NZ|HK|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|CNY|kr\.?|zł"
 _EXAMPLES = {"money": "1.20", "probability": "0.042 or 4.2%", "count": "0 or 1200", "slot": "1 for the top"}
 
 
@@ -57,8 +55,7 @@ def read_numbers(table: Table, kinds: Mapping[str, Kind], decimal: str | None) -
         table.refuse(
             name,
             np.isnan(numbers[name]) & ~column.empty,
-            f"{{}} is not a number. Write one such as {_EXAMPLES[kinds[name]]}, or delete the row if it is "
-            "not data.",
+            f"{{}} is not a number. Write one such as {_EXAMPLES[kinds[name]]}, or delete the row if it is not data.",
         )
     _refuse_two_currencies(table, [name for name, kind in kinds.items() if kind == "money"])
     return numbers
@@ -78,11 +75,7 @@ def _implied_mark(table: Table, name: str, kind: Kind, column: _Readings, shown:
     used = [mark for mark in _OTHER_MARK if np.asarray(pc.match_substring(texts, mark))[ambiguous].any()]
     mark, other = used[0], _OTHER_MARK[used[0]]
     # Money is read as thousands only on firm evidence, such as 1,234.50 in the same column.
-    grouped = [
-        sign
-        for sign in used
-        if (column.only(_OTHER_MARK[sign]) & matches(texts, f".*\\d[{sign}]\\d.*")).any()
-    ]
+    grouped = [sign for sign in used if (column.only(_OTHER_MARK[sign]) & matches(texts, f".*\\d[{sign}]\\d.*")).any()]
     if len(grouped) == 1 and shown == {_OTHER_MARK[grouped[0]]}:
         return _OTHER_MARK[grouped[0]]
     if len(used) == 1:

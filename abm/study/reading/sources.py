@@ -8,7 +8,6 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 
@@ -29,7 +28,6 @@ _DAMAGED = (
     ParseError,
     pa.ArrowException,
     csv.Error,
-    clevercsv.Error,
 )
 
 
@@ -60,14 +58,10 @@ def read_table(source: Source, layout: Layout, chosen: Mapping[str, str] | None)
 def _read_path(path: Path, layout: Layout, chosen: Mapping[str, str]) -> Table:
     if path.is_dir():
         if not (files := sorted(path.glob("[!._]*.parquet"), key=lambda file: (len(file.name), file.name))):
-            raise InputError(
-                f"{path} is a folder with no .parquet file in it. Name the {layout.kind} itself."
-            )
+            raise InputError(f"{path} is a folder with no .parquet file in it. Name the {layout.kind} itself.")
         return read_parquet(str(path), files, layout, chosen)
     if path.exists() and not path.is_file():
-        raise InputError(
-            f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first."
-        )
+        raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":

@@ -9,9 +9,7 @@ import numpy as np
 from abm.study.reading.numbers import Kind, possible_numbers
 from abm.study.reading.table import Column, Table, quoted
 
-_LABEL = re.compile(
-    r"(grand |overall )?(totals?|totale|totaal|sum|summe|gesamt)( ?:.*| - .*)?", re.IGNORECASE
-)
+_LABEL = re.compile(r"(grand |overall )?(totals?|totale|totaal|sum|summe|gesamt)( ?:.*| - .*)?", re.IGNORECASE)
 _NOTHING = re.compile(r"[-–—]*")
 
 
@@ -25,9 +23,7 @@ def without_totals(table: Table, summed: Mapping[str, Kind], needed: str, kind: 
         columns = {name: column.take(slice(-1)) for name, column in table.columns.items()}
         table = replace(table, columns=columns, notes=[*table.notes, note])
     if _LABEL.fullmatch(name := table.columns["advertiser"].text(len(table) - 1)):
-        note = (
-            f"Row {table.place(len(table) - 1)[1]} was read as an ad named {name!r}. Delete it if it is none."
-        )
+        note = f"Row {table.place(len(table) - 1)[1]} was read as an ad named {name!r}. Delete it if it is none."
         table = replace(table, notes=[*table.notes, note])
     return table
 
@@ -51,11 +47,7 @@ def _ends_in_total(table: Table, summed: Mapping[str, Kind], needed: str, kind: 
     # Sums of one or two rows, or of single clicks, come about by chance.
     if all_add_up and last > 2 and needed not in summed and _adds_up(table.columns[needed], kind):
         return True
-    if (
-        labelled
-        and last > 1
-        and any(equal and texts[name] not in ("0", "1") for name, equal in adds_up.items())
-    ):
+    if labelled and last > 1 and any(equal and texts[name] not in ("0", "1") for name, equal in adds_up.items()):
         raise table.error(
             last,
             labelled[0],

@@ -29,9 +29,7 @@ def read_parquet(name: str, files: Sequence[Path], layout: Layout, chosen: Mappi
                 )
             names = {column: fields.names[place] for column, place in places.items()}
             for column, field in names.items():
-                chunks[column].append(
-                    _chunk(pa.nulls(0, fields.field(field).type), column in layout.repetitive)
-                )
+                chunks[column].append(_chunk(pa.nulls(0, fields.field(field).type), column in layout.repetitive))
             for batch in file.iter_batches(1 << 19, columns=list(names.values())):
                 for column, field in names.items():
                     chunks[column].append(_chunk(batch[field], column in layout.repetitive))

@@ -83,8 +83,7 @@ def _read_sheet(name: str, header: Header, rows: Iterator[Sequence[object]]) -> 
         for column, place in header.places.items():
             cells[column].append(row[place] if place < len(row) else None)
     columns = {
-        column: Column.from_objects(header.cells[place], cells[column])
-        for column, place in header.places.items()
+        column: Column.from_objects(header.cells[place], cells[column]) for column, place in header.places.items()
     }
     part = Part(name, first_row=header.row + 2, blanks=np.array(blanks, np.int64))
     return Table(name, columns, [part], header.unread, header.notes)

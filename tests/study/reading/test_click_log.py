@@ -47,9 +47,7 @@ def test_counts_as_people_save_them(read, text):
 
 def test_what_was_changed_is_noted(read):
     notes = read("Report\nad,slot,click\na,0,TRUE\nb,1,false\nTotal,,1\n").attrs["notes"]
-    assert [words in note for words, note in zip(("row 2", "Row 5", "from 0"), notes, strict=True)] == [
-        True
-    ] * 3
+    assert [words in note for words, note in zip(("row 2", "Row 5", "from 0"), notes, strict=True)] == [True] * 3
 
 
 def test_an_ad_named_total_stays(read):
@@ -81,9 +79,7 @@ def test_kswaps_own_log_in_every_format_matches_a_plain_count(tmp_path, small_bl
     )
     counted = {}
     for row in log.itertuples():
-        counted.setdefault(row.keyword, {}).setdefault(row.advertiser, {}).setdefault(row.slot, []).append(
-            row.click
-        )
+        counted.setdefault(row.keyword, {}).setdefault(row.advertiser, {}).setdefault(row.slot, []).append(row.click)
     expected = [
         [keyword, str(ad), slot, len(clicks), sum(clicks)]
         for keyword, by_ad in counted.items()
@@ -105,9 +101,7 @@ def test_rows_keep_their_numbers_across_blocks_and_files(read, small_blocks, tmp
         read("ad,slot,click\n" + '"a\nb",1,0\n\n \n' * 200 + "a,1,2\n")
     (tmp_path / "parts").mkdir()
     for part, clicks in enumerate(([0, 1], [1, None])):
-        pd.DataFrame({"ad": "a", "slot": 1, "click": clicks}).to_parquet(
-            tmp_path / "parts" / f"{part}.parquet"
-        )
+        pd.DataFrame({"ad": "a", "slot": 1, "click": clicks}).to_parquet(tmp_path / "parts" / f"{part}.parquet")
     with pytest.raises(InputError, match=r"1\.parquet, row 2, column 'click': the cell is empty"):
         read_click_log(tmp_path / "parts")
 

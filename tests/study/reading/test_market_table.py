@@ -141,9 +141,7 @@ def test_three_digits_after_a_mark(read, text, decimal, bids):
 
 
 def test_an_ad_named_total_stays(read, caplog):
-    assert read("ad,bid,ctr_1\na,1,0.2\nb,2,0.2\nTotal,4,0.1\n")[0].advertisers.tolist() == [
-        ["a", "b", "Total"]
-    ]
+    assert read("ad,bid,ctr_1\na,1,0.2\nb,2,0.2\nTotal,4,0.1\n")[0].advertisers.tolist() == [["a", "b", "Total"]]
     assert "Row 4 was read as an ad" in caplog.text
 
 
