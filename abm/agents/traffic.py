@@ -63,7 +63,12 @@ class ClickLog:
     def rows(self) -> Columns:
         """The log as columns, without the slots that stayed empty."""
         keyword, epoch, query, slot = axes(self.shape)
-        places = {"keyword": keyword, "epoch": epoch + 1, "query": query + 1, "slot": (slot + 1).astype(np.int16)}
+        places: Columns = {
+            "keyword": keyword,
+            "epoch": epoch + 1,
+            "query": query + 1,
+            "slot": (slot + 1).astype(np.int16),
+        }
         return flatten(places | self._columns, self.shape, self._columns["advertiser"] >= 0)
 
 

@@ -1,7 +1,14 @@
 """The `kswap` command. Modules here import the rest of abm only inside a command, so that help is quick."""
 
+import atexit
+import gc
+
 
 def main() -> None:
+    # The libraries load a million objects that never die. Searching them for cycles, while they load and
+    # again at exit, takes a tenth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from abm.cli.failures import clear_failures
 
     with clear_failures():

@@ -57,7 +57,7 @@ class PhaseRecord:
 
     def bids(self, values: Floats) -> Columns:
         keyword, epoch, ad = axes(self.shape)
-        places = {
+        places: Columns = {
             "keyword": keyword,
             "epoch": epoch,
             "advertiser": ad,
@@ -91,7 +91,7 @@ class PhaseRecord:
 
     def advertisers(self, values: Floats, findings: Columns) -> Columns:
         keyword, ad = axes(self.present.shape)
-        columns = {
+        columns: Columns = {
             "keyword": keyword, "advertiser": ad, "information": ad, "value": values.copy(),
             **{name: self.by_ad[name][:, 0].copy() for name in ("bid", "rank", "gain", "true_gain")},
             "gain_without_exploration": self.unexplored["gain"], "earned": self._earned(),

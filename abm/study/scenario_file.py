@@ -91,7 +91,7 @@ def _anchored(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """Without its quotes, TOML reads `exploration.intensity` as a table in a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = _dotted(value) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{name}": found for name, found in inner.items()}

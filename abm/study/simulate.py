@@ -33,5 +33,5 @@ def _run(market: Market, scenario: Scenario, block: Block, *, detailed: int | No
     model.run_model()
     tables = model.tables()
     # A Mesa model is full of reference cycles. Left to the collector, the arrays of many blocks would pile up.
-    vars(model).clear()
+    model.__dict__.clear()
     return tables

@@ -37,7 +37,7 @@ def by_phase(keywords: pd.DataFrame) -> dict[str, Floats]:
     rows = np.argsort(phases, kind="stable").reshape(phases.max(), -1)
     numbers = keywords.select_dtypes(["number", "bool", "boolean"])
     columns = dict(zip(numbers.columns, numbers.to_numpy(float, na_value=np.nan).T, strict=True))
-    columns["verdict"] = pd.Index(VERDICTS).get_indexer(keywords["verdict"]).astype(float)
+    columns["verdict"] = pd.Index(VERDICTS).get_indexer(pd.Index(keywords["verdict"])).astype(float)
     return {name: column[rows] for name, column in columns.items()}
 
 
