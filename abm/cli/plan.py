@@ -27,7 +27,7 @@ def plan(
     from abm.cli.compiling import compile_notice
     from abm.report.plan_page import write_plan_report
     from abm.study.plan import plan as make_plans
-    from abm.study.plan_answer import plan_answer
+    from abm.study.planning.answer import plan_answer
     from abm.study.scenario_file import parse_overrides
     from abm.study.storage.atomic import replacing
     from abm.study.storage.format import REPORT

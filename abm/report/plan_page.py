@@ -12,7 +12,7 @@ from abm.report.graphs import draw_graph
 from abm.report.html import Note, Part, Section, write_page
 from abm.report.style import BLUE, HEIGHT, ORANGE, WIDTH, Chart
 from abm.study.plan import Plans
-from abm.study.plan_answer import comparison, keyword_notes, plan_answer, standing
+from abm.study.planning.answer import comparison, keyword_notes, plan_answer, standing
 
 MOST_KEYWORDS = 6
 MOST_ADS = 40  # in one drawing

@@ -18,7 +18,7 @@ from abm.scenario.scenario import Scenario
 from abm.study.conduct import MAX_WORKERS
 from abm.study.csv_export import write_csv
 from abm.study.markets import Markets
-from abm.study.plan_block import plan_block
+from abm.study.planning.block import plan_block
 from abm.study.points import Point, Study, without_sweep
 from abm.study.scenario_file import ScenarioLike, load_scenario, scenario_toml
 from abm.study.storage.atomic import replacing

@@ -13,7 +13,7 @@ from abm.exploration.plan import headroom
 from abm.exploration.safe_rates import safe_rates
 from abm.scenario.scenario import Scenario
 from abm.study.markets import Markets
-from abm.study.plan_opening import open_block
+from abm.study.planning.opening import open_block
 
 
 def with_typical_rates(scenario: Scenario, markets: Markets) -> Scenario:

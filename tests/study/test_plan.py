@@ -9,7 +9,7 @@ import pytest
 
 import abm
 from abm.report.plan_page import write_plan_report
-from abm.study.plan_answer import plan_answer
+from abm.study.planning.answer import plan_answer
 
 EXAMPLE_1 = {"values": [10, 5, 2], "bids": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3}
 EDELMAN = {"values": [10, 4, 2], "bids": [10, 4, 2], "ctr": [[0.2, 0.1]] * 3}

@@ -14,11 +14,11 @@ from abm.exploration.kswap_policy import KSwap
 from abm.exploration.optimal import Optimal, check_size, optimal_plan
 from abm.exploration.policy import Proposal
 from abm.market import Market
-from abm.study.plan_bids import diagnose
-from abm.study.plan_measures import Yardstick
-from abm.study.plan_opening import Opening, open_block
-from abm.study.plan_pages import page_rows
-from abm.study.plan_summary import keyword_summaries
+from abm.study.planning.bids import diagnose
+from abm.study.planning.measures import Yardstick
+from abm.study.planning.opening import Opening, open_block
+from abm.study.planning.pages import page_rows
+from abm.study.planning.summary import keyword_summaries
 from abm.study.points import Task
 
 _HOLDS_ADS = re.compile(r"advertiser|holder|slot_\d+")
