@@ -27,7 +27,6 @@ NOT_AVERAGED = {
     "deviators",
     "ctr_error",
 }
-SHARES = ("stable_share", "unlearned_share")
 BOUND_TOLERANCE = 1e-9
 
 
@@ -56,7 +55,10 @@ def differences(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Est
     """Each figure less the baseline's, paired over the keywords that both have."""
     ours, theirs = by_keyword(keywords).align(by_keyword(baseline), join="inner")
     gaps = ours - theirs
-    return {name: (paired_share_difference if name in SHARES else mean)(gaps[name].to_numpy()) for name in gaps.columns}
+    return {
+        name: (paired_share_difference if name.endswith("_share") else mean)(gaps[name].to_numpy())
+        for name in gaps.columns
+    }
 
 
 def verdict_counts(columns: dict[str, Floats]) -> dict[str, int]:
@@ -168,7 +170,9 @@ def _figures(keywords: pd.DataFrame, columns: dict[str, Floats]) -> dict[str, Fl
 
 
 def _estimates(keywords: pd.DataFrame, columns: dict[str, Floats]) -> dict[str, Estimate]:
-    found = {name: (share if name in SHARES else mean)(each) for name, each in _figures(keywords, columns).items()}
+    found = {
+        name: (share if name.endswith("_share") else mean)(each) for name, each in _figures(keywords, columns).items()
+    }
     for figure, name in (("deviator_gain", "total_gain"), ("deviator_earned", "total_earned")):
         found[figure] = ratio(columns[name][0], columns["deviators"][0])
     return found

@@ -64,13 +64,14 @@ def _table(table: type[Table], prefix: str) -> str:
             keys.append(
                 textwrap.fill(f"{field.description}{example}", 100, initial_indent="## ", subsequent_indent="## ")
             )
-            keys.append(f"# {name} = {_inline(value)}")
+            keys.append(f"# {name} = {inline(value)}")
     return "\n".join(keys) + "\n" + "".join(tables)
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
+    """A value as TOML, on one line."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline, value))}]"
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{key} = {_inline(entry)}' for key, entry in value.items())}}}"
+        return f"{{{', '.join(f'{key} = {inline(entry)}' for key, entry in value.items())}}}"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()

@@ -9,6 +9,7 @@ import pytest
 import abm
 from abm.study.scenario_file import parse_overrides, scenario_toml
 from tests.markets import EXAMPLE_1, drawn, typed
+from tests.scenario import reference
 
 
 @pytest.mark.parametrize(
@@ -82,3 +83,7 @@ def test_the_template_is_the_default_scenario_and_shows_every_key():
     for table in ("market", "advertisers", "engine", "exploration"):
         assert defaults[table].keys() <= shown[table].keys()
     assert shown["engine"]["ranking"] == defaults["engine"]["ranking"]
+
+
+def test_the_reference_lists_the_keys_as_they_are():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tests.scenario.reference"

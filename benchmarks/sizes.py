@@ -1,0 +1,115 @@
+"""Each command and its Python function, on small and large inputs. Prints the table in docs/performance.md.
+
+A command's time runs from the start of Python to the finished report, and its memory is the process's peak.
+A function is called with its imports loaded, writes nothing, and is timed until its summary is made. Both use one core.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+import abm
+
+DRAWN = [
+    (1, 3, 2),
+    (1_000, 3, 2),
+    (100_000, 3, 2),
+    (1, 10, 5),
+    (1_000, 10, 5),
+    (10_000, 10, 5),
+    (1, 200, 20),
+    (100, 200, 20),
+]
+
+
+def ragged_table(keywords: int) -> pd.DataFrame:
+    """Keywords of 2 to 30 ads and 1 to 8 slots."""
+    rng = np.random.default_rng(keywords)
+    ads, slots = rng.integers(2, 31, keywords), rng.integers(1, 9, keywords)
+    keyword = np.repeat(np.arange(keywords), ads)
+    ctr = rng.beta(3, 25, (len(keyword), 1)) * rng.uniform(0.5, 0.9, (len(keyword), 8)).cumprod(axis=1)
+    ctr[np.arange(8) >= slots[keyword, None]] = np.nan
+    table = pd.DataFrame({"keyword": keyword, "value": rng.lognormal(0.35, 0.71, len(keyword))})
+    table.insert(1, "advertiser", table.groupby("keyword").cumcount())
+    return table.join(pd.DataFrame(ctr, columns=[f"ctr_{slot}" for slot in range(1, 9)]))
+
+
+def click_log(rows: int, keywords: int) -> pd.DataFrame:
+    rng = np.random.default_rng(rows)
+    sizes = {"keyword": keywords, "advertiser": 10, "slot": 5}
+    log = pd.DataFrame({name: rng.integers(1, size + 1, rows) for name, size in sizes.items()})
+    return log.assign(click=(rng.random(rows) < 0.1 / log["slot"]).astype(int))
+
+
+def jobs(folder: Path) -> Iterator[tuple[str, str, str]]:
+    """A command, a description of its input, and its argument."""
+
+    def scenario(market: dict[str, Any], **more: object) -> str:
+        (folder / "scenario.toml").write_text(tomli_w.dumps({"market": market, **more}))
+        return str(folder / "scenario.toml")
+
+    markets = {f"{b:,} of {n} × {k}": {"keywords": b, "advertisers": n, "slots": k} for b, n, k in DRAWN}
+    for keywords in (100, 1_000, 10_000):
+        ragged_table(keywords).to_csv(file := folder / f"ragged-{keywords}.csv", index=False)
+        markets[f"{keywords:,} of mixed sizes"] = {"file": str(file)}
+    for name, market in markets.items():
+        yield "run", name, scenario(market)
+    yield "run", "100,000 of 10 × 5", scenario({"keywords": 100_000}, output={"trajectories": 1_000})
+    yield "run", "1 of 1,000 × 50", scenario({"keywords": 1, "advertisers": 1_000, "slots": 50})
+    for command in ("compare", "sweep", "plan"):
+        for name in ("1 of 3 × 2", "1,000 of 10 × 5", "1 of 200 × 20", "1,000 of mixed sizes"):
+            grid = {"exploration.intensity": [0, 1, 2, 4]} if command == "sweep" else {}
+            yield command, name, scenario(markets[name], sweep=grid)
+    for rows, keywords in ((10_000, 1), (1_000_000, 1_000), (10_000_000, 100_000)):
+        click_log(rows, keywords).to_csv(folder / "log.csv", index=False)
+        yield "fit", f"{rows:,} rows, {keywords:,} of 10 × 5", str(folder / "log.csv")
+    for rule in ("retain_on_click", "ucb"):
+        yield "audit", rule, rule
+
+
+def command_cost(command: str, argument: str) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        options = [] if command in ("fit", "audit") else ["--workers=1"]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "abm", command, argument, *options],
+            cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+        )  # fmt: skip
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        return time.perf_counter() - start, usage.ru_maxrss / 1e3
+
+
+def function_seconds(command: str, argument: str) -> float:
+    start = time.perf_counter()
+    if command in ("fit", "audit"):
+        getattr(abm, command)(argument)
+    else:
+        _ = getattr(abm, command)(argument, workers=1).summary
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    print("| Command | Input | Command, s | Peak, MB | Function, s |\n|---|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as inputs:
+        loaded = set()
+        for command, name, argument in jobs(Path(inputs)):
+            if sys.argv[1:] and command not in sys.argv[1:]:
+                continue
+            if command not in loaded:
+                function_seconds(command, argument)
+                loaded.add(command)
+            (seconds, megabytes), inside = command_cost(command, argument), function_seconds(command, argument)
+            print(f"| `{command}` | {name} | {seconds:.1f} | {megabytes:,.0f} | {inside:.2f} |", flush=True)
