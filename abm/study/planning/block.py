@@ -50,7 +50,7 @@ def plan_block(task: Task, precision: float, frontiers: int) -> tuple[dict[str, 
         "rank": np.where(ranks < book.ranked[:, None], ranks + 1, 0),
         "bid": book.bids,
         "price": prices,
-        "value": np.nan if market.values is None else market.values,
+        "value": np.full(ranks.shape, np.nan) if market.values is None else market.values,
         **diagnosis.by_ad,
         **opening.by_ad,
     }
