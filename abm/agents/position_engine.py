@@ -1,39 +1,31 @@
 """The search engine of the k-swap paper: a position auction that explores."""
 
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
-from abm.agents.engine import SearchEngine, Traffic
+from abm.agents.engine import Traffic
+from abm.agents.exploring_engine import ExploringEngine
 from abm.agents.ledger import ESTIMATORS
 from abm.agents.traffic import ClickLog, serve_counts
 from abm.arrays import Bools, Floats, Ints
-from abm.auction.book import Book, ranking_weights
+from abm.auction.book import Book
 from abm.auction.menu import Enquiry, Menu
-from abm.auction.position import PositionAuction, all_ads
+from abm.auction.position import PositionAuction
 from abm.auction.tolerance import TOLERANCE
 from abm.columns import Columns
 from abm.errors import InputError, suggestion
-from abm.exploration.breaking import breaking_intensity, explore
+from abm.exploration.breaking import breaking_intensity
 from abm.exploration.inference import infer_values, unexplored_copy
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import premise_holds, safe_intensity
-from abm.exploration.plan import NoExploration, Plan
 from abm.exploration.policies import policy_class
-from abm.exploration.policy import Policy, Proposal, Situation
-from abm.exploration.uniform import UniformPlan
-from abm.loading import users_code
+from abm.exploration.policy import Proposal, Situation
 from abm.scenario.scenario import Scenario
 
 
-class PositionEngine(SearchEngine):
-    auction: PositionAuction
-    proposal: Proposal  # this phase's plan, at intensity 1
-    intensity: Floats  # [B], as applied
-    served: Plan  # the plan at that intensity, for the ads that are ranked now
-
-    _order: Ints | None = None
-    _policy: Policy | None = None
+class PositionEngine(ExploringEngine):
     _log: ClickLog | None = None
 
     @classmethod
@@ -49,81 +41,43 @@ class PositionEngine(SearchEngine):
         _check_planning(settings)
 
     @property
+    def auction(self) -> PositionAuction:
+        return self.rows
+
+    @property
     def bids(self) -> Floats:
-        return self.auction.book.bids
-
-    def seat(self, bids: Floats, present: Bools) -> None:
-        self._open(Book.from_bids(self._weights(), bids, self.settings.engine.reserve, present, self._order))
-
-    def seat_equilibrium(self, values: Floats, ctr: Floats, present: Bools) -> None:
-        engine, position = self.settings.engine, self.settings.market.equilibrium
-        if engine.pricing == "vcg":
-            self.seat(values, present)
-        else:
-            self._open(Book.at_equilibrium(self._weights(), values, ctr, position, engine.reserve, present))
+        return self.rows.book.bids
 
     def plan(self, values: Floats | None, fees: Floats) -> None:
-        situation = self.situation(values, fees)
-        self.proposal = self.vetted(self._ask_policy(situation), situation)
-        self.intensity = np.minimum(self.settings.exploration.intensity, self.proposal.plan.max_intensity)
-        self._adopt(self.proposal.plan.scaled(self.intensity))
+        super().plan(values, fees)
         if self.settings.sampling == "pages":
             self._log = ClickLog(self.ledger.estimates.shape, self.settings.epochs, self.settings.queries)
 
     def situation(self, values: Floats | None, fees: Floats) -> Situation:
         """What a policy is told, about the bids as seated. Without `values` it gets what the bids reveal."""
-        settings = self.settings.exploration
-        permitted = fees if settings.permitted_gain == "fee" else settings.permitted_gain
-        auction, queries = unexplored_copy(self.auction), self.settings.epochs * self.settings.queries
-        told = (*self.ledger.evidence, permitted, settings, queries)
+        auction = unexplored_copy(self.auction)
         if values is not None:
-            return Situation(self.keywords, auction, (values,), *told, premise_holds(auction, values))
+            return self._situation(auction, (values,), premise_holds(auction, values), fees)
         inferred = infer_values(auction)
-        return Situation(self.keywords, auction, (inferred.low, inferred.high), *told, inferred.fits.all(axis=1))
+        return self._situation(auction, (inferred.low, inferred.high), inferred.fits.all(axis=1), fees)
 
     def vetted(self, proposal: Proposal, situation: Situation) -> Proposal:
-        """The proposal with the safety that the engine can vouch for: none where the bids do not fit the values."""
-        safe_up_to = proposal.safe_up_to
         if self.settings.engine.values == "typical" and isinstance(proposal.plan, KSwapPlan):
             # Typical rates answer for the distances together, not for each alone.
             moves = situation.moves(every_rank=situation.settings.loser_weights is not None)
-            safe_up_to = safe_intensity(moves, proposal.plan.exposure.shown)
-        idle = np.isinf(proposal.plan.max_intensity) | isinstance(proposal.plan, UniformPlan)
-        return proposal._replace(safe_up_to=np.where(situation.values_fit | idle, safe_up_to, 0))
+            proposal = proposal._replace(safe_up_to=safe_intensity(moves, proposal.plan.exposure.shown))
+        return super().vetted(proposal, situation)
 
     def menus(self, enquiries: Sequence[Enquiry]) -> list[Menu]:
         first = enquiries[0]
         quote = self.auction.quote(first.keywords, first.ads, first.values)
         return [self.auction.menu(enquiry, quote) for enquiry in enquiries]
 
-    def accept(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
-        book = self.auction.book
-        changed = book.place(keywords, ads, bids)
-        self._unpriced[keywords[changed]] = True
-        if book.reserve and changed.any() and (book.ranked != self._ranked).any():
-            self._adopt(self._plan, keywords[changed])
-        return changed
-
     def serve(self, ctr: Floats) -> Traffic:
-        book = self.auction.book
-        if len(keywords := np.flatnonzero(self._unpriced)):
-            quote = self.auction.quote(*all_ads(keywords, self.auction.ads), book.bids[keywords].ravel())
-            self._prices[keywords], self._unpriced[:] = quote.held_price.reshape(len(keywords), -1), False
+        book, prices = self.auction.book, self._prices()
         if self._log is not None:
-            return self._log.serve(self.served, book, self._prices, ctr, self.traffic_rng)
-        return serve_counts(self.served, book, self._prices, ctr, self.settings.queries, self.traffic_rng)
-
-    def plan_columns(self) -> Columns:
-        """What can be said of the plan in force without anybody's values."""
-        auction, ranks = self.auction, self.auction.book.ranked[:, None, None]
-        cells = (np.arange(auction.ads)[:, None] < ranks) & (np.arange(auction.slots) < ranks)
-        return {
-            "intensity": self.intensity,
-            "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - 1e-9),
-            "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + 1e-9),
-            "least_exposure": self.served.exposure.shown.min(axis=(1, 2), where=cells, initial=1)
-            * cells.any(axis=(1, 2)),
-        }
+            return self._log.serve(self.served, book, prices, ctr, self.traffic_rng)
+        return serve_counts(self.served, book, prices, ctr, self.settings.queries, self.traffic_rng)
 
     def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
         columns = self.plan_columns()
@@ -137,47 +91,28 @@ class PositionEngine(SearchEngine):
             )
         return columns
 
-    def closing_columns(self) -> Columns:
-        return {"tied": self.auction.book.tied(self.auction.slots)}
-
     def phase_rows(self) -> dict[str, Columns]:
-        tables = {}
-        if (limits := self.proposal.limits) is not None:
-            tables["limits"] = {
-                "advertiser" if name == "ad" else name: column for name, column in limits._asdict().items()
-            }
-        if self._log is not None:
-            tables["clicks"] = self._log.rows()
-        return tables
+        return super().phase_rows() | ({} if self._log is None else {"clicks": self._log.rows()})
 
-    def _ask_policy(self, situation: Situation) -> Proposal:
-        name = self.settings.exploration.policy
-        with users_code("exploration.policy", name):
-            self._policy = self._policy or policy_class(name)()
-            proposal = self._policy.propose(situation)
-        plan = proposal.plan if isinstance(proposal, Proposal) else None
-        if not (isinstance(plan, Plan) and plan.exposure.shown.shape == situation.shape):
-            raise InputError(
-                f"exploration.policy: {name!r} must return abm.Proposal(plan), with a plan for "
-                f"{situation.shape} keywords, ads and slots."
-            )
-        return proposal
+    def _by_row[A: NDArray[Any]](self, table: A) -> A:
+        return table
 
-    def _weights(self) -> Floats:
-        return ranking_weights(self.ledger.estimates, self.settings.engine.exponent)
+    def _estimates(self) -> Floats:
+        return self.ledger.estimates
 
-    def _open(self, book: Book) -> None:
-        estimates = self.ledger.estimates
-        self.auction = PositionAuction(book, estimates, self.settings.engine.pricing, self.settings.advertisers.tick)
-        self._order, self._prices = book.order, np.zeros(book.bids.shape)
-        self._unpriced = np.ones(len(book.bids), dtype=bool)
-        self._plan: Plan = NoExploration(*estimates.shape)
-        self._ranked = book.ranked
+    def _exposure(self) -> Floats:
+        return self.served.exposure.shown
 
-    def _adopt(self, plan: Plan, affected: Ints | slice = slice(None)) -> None:
-        self._plan, self._ranked = plan, self.auction.book.ranked
-        self.served = explore(self.auction, plan)
-        self._unpriced[affected] = True
+    def _seat_solved(self, values: Floats, ctr: Floats, present: Bools) -> None:
+        start = (self.settings.market.equilibrium, self.settings.engine.reserve, present)
+        self._open(Book.at_equilibrium(self._weights(), values, ctr, *start))
+
+    def _place(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
+        return self.rows.book.place(keywords, ads, bids)
+
+    def _propose(self, values: Floats | None, fees: Floats) -> Proposal:
+        situation = self.situation(values, fees)
+        return self.vetted(self._ask_policy(situation), situation)
 
 
 def _check_planning(settings: Scenario) -> None:

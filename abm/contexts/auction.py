@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.book import Book
 from abm.auction.menu import Enquiry, Menu
-from abm.auction.position import PositionAuction, Pricing, all_ads
+from abm.auction.position import PositionAuction, Pricing
 from abm.contexts.merge import merge
 
 
@@ -68,12 +68,6 @@ class ContextAuction:
         contexts = self.contexts
         changed = self.book.place(contexts.rows(keywords), contexts.repeat(ads), contexts.repeat(bids))
         return changed[:: contexts.size]
-
-    def prices(self, keywords: Ints) -> Floats:
-        """[keywords × C, N]: what each ad pays a click now."""
-        rows = self.contexts.rows(keywords)
-        quote = self.each.quote(*all_ads(rows, self.each.ads), self.book.bids[rows].ravel())
-        return quote.held_price.reshape(len(rows), -1)
 
     def menus(self, enquiries: Sequence[Enquiry]) -> list[Menu]:
         """A menu for each enquiry, all about the same ads and with the same options. CTRs are base CTRs."""

@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.auction.menu import Enquiry
+from abm.auction.menu import Enquiry, Menu
 from abm.auction.tolerance import negligible_gain
 from abm.contexts.auction import ContextAuction
 from abm.exploration.breaking import explore
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.plan import Plan, headroom
 from abm.exploration.policy import Limits
+from abm.exploration.thresholds import MenusAt, excesses, finite, least_breaking
 
 
 def max_intensity(auction: ContextAuction, plan: Plan) -> Floats:
@@ -29,8 +30,8 @@ def safe_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, permi
 
     Also the ad that sets it. Where none does at any possible intensity, they are infinity and -1.
     """
-    ceiling = _ceiling(auction, plan)
-    before, after = _excess(auction, plan, ceiling, everyone, permitted)
+    ceiling = finite(max_intensity(auction, plan))
+    before, after = excesses(_menus_at(auction, plan), ceiling, everyone, permitted)
     noise = negligible_gain(everyone.values, everyone.ctr)[:, None] / 10
     slack, rise = np.where(-before > noise, -before, 0), after - before
     shares = np.divide(slack, rise, out=np.full(rise.shape, np.inf), where=(rise > noise) & (rise > slack + noise))
@@ -59,34 +60,15 @@ def safe_rates(
 
 def breaking_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, fees: Floats) -> Floats:
     """[B]: 0 where somebody gains without exploration; infinite where nobody does at any possible intensity."""
-    ceiling, negligible = _ceiling(auction, plan), negligible_gain(everyone.values, everyone.ctr)[:, None]
-
-    def broken(intensity: Floats) -> Floats:
-        excess = _excess(auction, plan, intensity, everyone, fees)[1]
-        return np.asarray((excess > negligible).reshape(len(ceiling), -1).any(axis=1))
-
-    holds, breaks = np.zeros_like(ceiling), ceiling
-    if auction.each.pricing == "vcg":  # laddered prices depend on the exposure, so advantages are not linear
-        for _ in range(30):
-            middle = (holds + breaks) / 2
-            gains = broken(middle)
-            holds, breaks = np.where(gains, holds, middle), np.where(gains, middle, breaks)
-    else:
-        breaks = safe_intensity(auction, plan, everyone, fees)[0]
-    return np.where(broken(np.zeros_like(ceiling)), 0, np.where(broken(ceiling), breaks, np.inf))
+    ceiling, linear = max_intensity(auction, plan), auction.each.pricing != "vcg"
+    return least_breaking(_menus_at(auction, plan), ceiling, everyone, fees, linear=linear)
 
 
-def _ceiling(auction: ContextAuction, plan: Plan) -> Floats:
-    ceiling = max_intensity(auction, plan)
-    return np.where(np.isfinite(ceiling), ceiling, 1)
-
-
-def _excess(auction: ContextAuction, plan: Plan, intensity: Floats, everyone: Enquiry, allowed: Floats) -> list[Floats]:
-    """[B × N, options]: each move's advantage less the ad's `allowed` [B × N], unexplored and explored."""
+def _menus_at(auction: ContextAuction, plan: Plan) -> MenusAt:
     probe = auction.unexplored()
-    explore(probe.each, plan.scaled(auction.contexts.repeat(intensity)))
-    unaware = everyone._replace(ignore_exploration=np.ones_like(everyone.ignore_exploration))
-    return [
-        np.where(menu.reachable, menu.advantages(everyone.values) - allowed[:, None], -1.0)
-        for menu in probe.menus([unaware, everyone])
-    ]
+
+    def menus_at(intensity: Floats, enquiries: list[Enquiry]) -> list[Menu]:
+        explore(probe.each, plan.scaled(auction.contexts.repeat(intensity)))
+        return probe.menus(enquiries)
+
+    return menus_at

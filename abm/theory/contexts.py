@@ -18,11 +18,11 @@ def swap_bound(auction: ContextAuction, plan: KSwapPlan) -> Floats:
     return bound
 
 
-def top_prices(auction: ContextAuction) -> Floats:
-    """[B, N]: p̄, the most that any bid makes an ad pay a click on average. It is the price of always being first."""
-    each = auction.each
+def expected_prices(auction: ContextAuction) -> tuple[Floats, Floats]:
+    """[B, N]: what an ad pays a click on average, and p̄, which no bid passes: the price of always being first."""
+    each, mean = auction.each, auction.contexts.mean
     quote = each.quote(*all_ads(np.arange(each.keywords), each.ads), auction.book.bids.ravel())
-    return auction.contexts.mean(quote.price[:, 0].reshape(-1, each.ads))
+    return mean(quote.held_price.reshape(-1, each.ads)), mean(quote.price[:, 0].reshape(-1, each.ads))
 
 
 def theorem_11(auction: ContextAuction, plan: KSwapPlan, values: Floats, truth: Floats) -> Trials:
@@ -36,7 +36,7 @@ def theorem_11(auction: ContextAuction, plan: KSwapPlan, values: Floats, truth: 
     error = np.abs(estimated - contexts.mean(contexts.ctr(truth))).max(axis=(1, 2))[:, None]
     applies = ~gains(auction.unexplored(), values, truth).any(axis=1)
     swaps = np.where(applies, swap_bound(auction, plan), np.nan)[:, None]
-    known = values * estimated[:, :, 0] + top_prices(auction)
+    known = values * estimated[:, :, 0] + expected_prices(auction)[1]
     corrected = swaps * (known + values * error)
     return _trials(gains(auction, values, truth), 4 * swaps * (known + error), corrected, known)
 
@@ -49,7 +49,7 @@ def theorem_12(auction: ContextAuction) -> Trials:
     bound = ratios * _highest_rival(book.bids * present)[:: contexts.size]
     floor = contexts.group(book.reserve / book.weights).max(axis=1)
     counted = present[:: contexts.size].astype(float)
-    return _trials(top_prices(auction), counted * bound, counted * np.maximum(bound, floor), bound + floor)
+    return _trials(expected_prices(auction)[1], counted * bound, counted * np.maximum(bound, floor), bound + floor)
 
 
 def theorem_13(auction: ContextAuction, plan: KSwapPlan, truth: Floats) -> Trials:
@@ -64,7 +64,7 @@ def theorem_13(auction: ContextAuction, plan: KSwapPlan, truth: Floats) -> Trial
         for state in (auction.unexplored(), auction)
     )
     swaps = swap_bound(auction, plan)
-    printed = 2 * swaps * auction.contexts.mean(auction.prices(np.arange(len(bids)))).sum(axis=1)
+    printed = 2 * swaps * expected_prices(auction)[0].sum(axis=1)
     return _trials(before - after, printed, swaps * before, before)
 
 

@@ -197,3 +197,9 @@ def test_learning_advertisers_learn_their_base_ctrs():
 def test_plan_refuses_contexts():
     with pytest.raises(abm.InputError, match="contexts"):
         abm.plan(typed(EXAMPLE_1, contexts={"count": 2}))
+
+
+def test_under_vcg_untrue_bids_are_not_called_safe():
+    scenario = typed(EXAMPLE_1 | {"bids": [2, 5, 10]}, engine={"pricing": "vcg"})
+    for contexts in (0, 2):
+        assert not abm.run(scenario, {"contexts.count": contexts}).keywords["safe"].any()

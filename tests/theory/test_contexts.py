@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import abm
-from abm.theory.contexts import theorem_11, theorem_12, theorem_13
+from abm.theory.contexts import expected_prices, theorem_11, theorem_12, theorem_13
 from abm.theory.contexts_trials import context_trials
 from tests.markets import drawn, model, typed
 
@@ -30,7 +30,7 @@ def test_theorem_12_prices_with_the_rank_below_and_needs_a_term_for_a_reserve():
     market = {"values": [4, 2], "bids": [4, 2], "ctr": [[0.1]] * 2}
     scenario = typed(market, contexts={"effects": [[1, 1], [1, 4]]}, engine={"ranking": "revenue"})
     auction = model(scenario).engine.auction
-    assert_allclose(auction.prices(np.arange(1)), [[2, 0], [0, 1]])
+    assert_allclose(expected_prices(auction)[0], [[(2 + 0) / 2, (0 + 1) / 2]])
     top_price, printed, corrected = theorem_12(auction)
     assert_allclose([top_price[0], printed[0], corrected[0]], [[5, 2.5], [8, 4], [8, 4]])
     top_price, printed, corrected = theorem_12(model(scenario, {"engine.reserve": 1}).engine.auction)
