@@ -19,20 +19,14 @@ from abm.theory.premises import Facts, ctrs_factor, ratios_are_constant, worst_c
 
 
 def incentive_and_revenue_bounds(bidders: Bidders, truth: Floats) -> Columns:
-    """Columns [B] of the keywords table, at epoch 0."""
-    if (engine := _recorded_engine(bidders)) is None:
-        return {}
-    auction = engine.auction
-    facts = Facts(auction, bidders.values, truth)
-    measured = {4: facts.true_gain, 5: facts.true_gain.copy(), 6: facts.revenue_loss}
-    promised = {number: np.full(auction.keywords, np.nan) for number in measured}
-    if (plan := _papers_plan(engine)) is not None:
-        paper, error = Notation.of(auction.book, bidders.values, auction.estimates, plan), facts.error
-        promised[4] = np.where(facts.theorem_4_applies, bounds.theorem_4(paper, error), np.nan)
-        promised[5] = np.where(facts.theorem_5_applies, bounds.theorem_5(paper, error), np.nan)
-        # With exact estimates and one distance the bound is the loss itself, and rounding must not part them.
-        loss, rounding = bounds.theorem_6(paper, error), 1e-13 * paper.paid.sum(axis=1)
-        promised[6] = np.where(np.abs(measured[6] - loss) <= rounding, measured[6], loss)
+    """Columns [B] of the keywords table, at epoch 0. Every run has them, if only to say that they do not apply."""
+    measured, promised = ({number: np.full(len(truth), np.nan) for number in (4, 5, 6)} for _ in range(2))
+    if (engine := _recorded_engine(bidders)) is not None:
+        auction = engine.auction
+        facts = Facts(auction, bidders.values, truth)
+        measured = {4: facts.true_gain, 5: facts.true_gain.copy(), 6: facts.revenue_loss}
+        if (plan := _papers_plan(engine)) is not None:
+            promised = _promised(Notation.of(auction.book, bidders.values, auction.estimates, plan), facts)
     columns: Columns = {}
     for number in measured:
         columns |= _pair(number, measured[number], promised[number])
@@ -60,6 +54,16 @@ def learning_bounds(ledger: Ledger, truth: Floats, bidders: Bidders) -> tuple[Co
     by_keyword["rising_cells"] = np.count_nonzero(by_cell["rising"], axis=(1, 2))
     by_keyword["factorability_p_value"] = factorability_test(*counts).p_value
     return by_keyword, by_cell
+
+
+def _promised(paper: Notation, facts: Facts) -> dict[int, Floats]:
+    # With exact estimates and one distance the bound is the loss itself, and rounding must not part them.
+    loss, rounding = bounds.theorem_6(paper, facts.error), 1e-13 * paper.paid.sum(axis=1)
+    return {
+        4: np.where(facts.theorem_4_applies, bounds.theorem_4(paper, facts.error), np.nan),
+        5: np.where(facts.theorem_5_applies, bounds.theorem_5(paper, facts.error), np.nan),
+        6: np.where(np.abs(facts.revenue_loss - loss) <= rounding, facts.revenue_loss, loss),
+    }
 
 
 def _pair(number: int, measured: Floats, bound: Floats) -> Columns:

@@ -33,7 +33,7 @@ class Facts:
     def true_envy(self) -> Floats:
         return self._envy(self._menu(self.truth, envy=True))
 
-    @property
+    @cached_property
     def revenue_loss(self) -> Floats:
         losses = self._unexplored_menu.held_cost - self._true_menu.held_cost
         total: Floats = np.einsum("bn->b", losses.reshape(self.auction.keywords, -1))

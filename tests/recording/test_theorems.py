@@ -76,12 +76,14 @@ def test_outside_the_papers_auction_the_columns_stay_but_promise_nothing(keys):
     assert keywords.filter(regex="theorem_[3456]_measured|theorem_3_bound").notna().all(axis=None)
 
 
-def test_nothing_is_recorded_without_gains_or_for_another_engine(monkeypatch):
+def test_theorems_4_to_6_are_marked_not_applicable_in_every_other_run(monkeypatch):
     results = [abm.run(drawn(keywords=2, advertisers={"measure_gains": False}))]
+    results.append(abm.run(drawn((3, 2), 2, 1, contexts={"count": 2, "search_rounds": 0})))
     monkeypatch.setattr("abm.model.engine_class", lambda _: type("Other", (PositionEngine,), {}))
     results.append(abm.run(drawn(keywords=2)))
     for result in results:
-        assert not [name for name in (*result.keywords, *result.estimates) if "theorem" in name]
+        assert [result.summary["bounds"][f"theorem_{number}"]["applicable_share"] for number in (4, 5, 6)] == [0] * 3
+        assert not [name for name in result.estimates if "theorem" in name]
 
 
 @pytest.mark.parametrize(

@@ -73,10 +73,25 @@ def test_theorem_9_as_printed_lets_a_middle_ad_drop_to_the_last_slot():
     assert running.engine.proposal.limits.safe_rate == 0
 
 
-@pytest.mark.parametrize(("second_ad", "lead"), [([0.2, 0.1], 0.2), ([0.2, 0.05], 0)])
-def test_theorem_14_needs_ctrs_that_factor(second_ad, lead):
-    """An ad 2 that cares less for slot 2 drives the top price up until ad 1 is indifferent."""
-    market = {"values": [10, 8, 4], "ctr": [[0.2, 0.1], second_ad, [0.2, 0.1]], "equilibrium": 0}
-    paper, _ = in_symbols(typed(market))
-    own, other = paper.margins[0, 0] * paper.estimates[0, 0]
-    assert own - other == pytest.approx(lead)
+@pytest.mark.parametrize("seed", range(3))
+def test_theorem_14_needs_ctrs_that_factor(seed):
+    """Ad 3 sets the top price, and ad 1's own indifference the second. No coincidence is needed for that."""
+    values = np.array([10, 9.5, 9, 1])
+    ctr = np.array([[0.4, 0.2, 0.05], [0.4, 0.3, 0.05], [0.4, 0.1, 0.05], [0.4, 0.1, 0.05]])
+    if seed:
+        rng = np.random.default_rng(seed)
+        values, ctr = values * rng.uniform(0.99, 1.01, 4), ctr * rng.uniform(0.99, 1.01, (4, 3))
+    paper, _ = in_symbols(typed({"values": values.tolist(), "ctr": ctr.tolist(), "equilibrium": 0}))
+    assert_allclose(paper.values, [values])
+    assert_allclose(paper.paid, [[8, 6, 1]], rtol=0.1 if seed else 1e-9)
+    own, second, _ = paper.margins[0, 0] * paper.estimates[0, 0]
+    assert own == pytest.approx(second)
+
+
+def test_theorem_9_fails_with_strict_preferences_too():
+    market = {"values": [16, 9.2, 5, 1], "bids": [16, 9, 5, 1], "ctr": [[0.4, 0.2, 0.1]] * 4}
+    paper, running = in_symbols(typed(market, exploration={"alpha": "theorem_9", "rate": 0.24}))
+    payoffs = paper.margins[0] * paper.estimates[0, :3]
+    assert (np.diag(payoffs) > np.sort(payoffs)[:, -2] + 0.01).all()
+    assert rates.theorem_9(paper) >= 0.24
+    assert_allclose(running.state["gain"], [[0, 0.118 * 8.2 - 0.224 * 4.2, 0, 0]])
