@@ -9,8 +9,6 @@ from abm.study.markets import Block
 
 type Tables = dict[str, pd.DataFrame]
 
-YARDSTICK_COLUMNS = ("revenue", "welfare", "ctr_error_after")
-
 
 def simulate(scenario: Scenario, block: Block) -> Tables:
     """A block's tables. Over several phases, `keywords` also holds what two other engines would have got."""
@@ -18,14 +16,24 @@ def simulate(scenario: Scenario, block: Block) -> Tables:
     detailed = None if kept == "all" else max(kept - block.position, 0)
     tables = _run(market, scenario, block, detailed=detailed)
     if scenario.phases > 1 and scenario.engine.mechanism == "gsp":
-        idle = scenario.changed(
-            {"exploration.policy": "none", "advertisers.measure_gains": False, "sampling": "counts"}
-        )
-        for name, oracle in (("never_exploring", False), ("knowing_truth", True)):
-            other = _run(market, idle, block, detailed=0, oracle=oracle)["keywords"]
-            for column in YARDSTICK_COLUMNS[: 2 if oracle else 3]:
-                tables["keywords"][f"{column}_{name}"] = other[column]
+        own = tables["keywords"]
+        for name, column in _yardsticks(market, scenario, block, own).items():
+            own[name] = column
     return tables
+
+
+def _yardsticks(market: Market, scenario: Scenario, block: Block, own: pd.DataFrame) -> dict[str, pd.Series]:
+    """Columns for an engine that never explores, and for one that has no need to since it knows the true CTRs."""
+    idle = scenario.changed({"exploration.policy": "none", "advertisers.measure_gains": False, "sampling": "counts"})
+    never = own if scenario.exploration.policy == "none" else _run(market, idle, block, detailed=0)["keywords"]
+    # Exact estimates outweigh any counts, so an advertiser that pools the two keeps to the estimates.
+    levels = scenario.advertisers.each("information", market.shape[1])
+    told = idle.changed({"advertisers.information": ["informed" if level == "learning" else level for level in levels]})
+    knowing = _run(market, told, block, detailed=0, oracle=True)["keywords"]
+    return {
+        **{f"{name}_never_exploring": never[name] for name in ("revenue", "welfare", "ctr_error_after")},
+        **{f"{name}_knowing_truth": knowing[name] for name in ("revenue", "welfare")},
+    }
 
 
 def _run(market: Market, scenario: Scenario, block: Block, *, detailed: int | None, oracle: bool = False) -> Tables:
