@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-
-from benchmarks.plain_mesa import QUERIES, epochs_per_second
+from plain_mesa import QUERIES, epochs_per_second
 
 SWEEP = "sweep.exploration.intensity=[0, 1, 2, 4]"
 
@@ -63,8 +62,3 @@ def measure(scale: float = 1) -> dict[str, float]:
     figures["sweep on two workers: times as fast"] = one.seconds / two.seconds
     figures["sweep on two workers: peak MB a process"] = two.megabytes
     return figures
-
-
-if __name__ == "__main__":
-    for name, figure in measure().items():
-        print(f"{figure:10,.2f}  {name}")

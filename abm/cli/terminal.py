@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 # Control characters but the line feed, the marks that reorder text, and bytes of a name that are not text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_UNLIMITED = 10_000
+_UNLIMITED, _NOTE_WIDTH = 10_000, 100
 
 
 def printable(text: object, style: str = "") -> Text:
@@ -52,8 +53,13 @@ def print_table(frame: "pd.DataFrame", *, most_rows: int = 40) -> None:
 def print_answer(sentence: str, table: "pd.DataFrame", notes: Iterable[str] = ()) -> None:
     say(sentence, "bold")
     print_table(table)
-    for note in notes:
-        say(note)
+    width = min(stdout.width, _NOTE_WIDTH) if stdout.is_terminal else _NOTE_WIDTH
+    for note in notes:  # a path or a key is never broken
+        lines = textwrap.wrap(
+            printable(note).plain, width, initial_indent="- ", subsequent_indent="  ",
+            break_long_words=False, break_on_hyphens=False,
+        )  # fmt: skip
+        stdout.print("\n".join(lines), soft_wrap=True)
 
 
 def print_json(summary: Any) -> None:

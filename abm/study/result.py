@@ -10,7 +10,7 @@ import pandas as pd
 
 from abm.errors import InputError, suggestion
 from abm.scenario.scenario import Scenario
-from abm.study.columns import joined
+from abm.study.table_types import joined
 
 type Summary = dict[str, Any]
 

@@ -63,11 +63,12 @@ def _labels(key: str, values: list[Any]) -> list[Any]:
     """What stands for each value in the key's column: numbers if all are, or else text."""
     labels: list[Any] = short_names(values) if key in PATH_KEYS else [_shortened(value) for value in plain(values)]
     kinds = set(map(type, labels))
+    numbers = [label for label in labels if isinstance(label, int | float)]  # as text, 0 and 0.0 would differ
     if kinds == {int, float}:
         labels = [float(label) for label in labels]
     elif kinds not in ({int}, {float}, {bool}):
         labels = [label if isinstance(label, str) else json.dumps(label, ensure_ascii=False) for label in labels]
-    if len(set(labels)) < len(labels):
+    if any(len(set(found)) < len(found) for found in (labels, numbers)):
         raise InputError(f"sweep: {key!r} repeats a value. Give each once.")
     return labels
 

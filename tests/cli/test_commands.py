@@ -15,6 +15,7 @@ import pytest
 import abm
 from abm.cli import main, progress
 from abm.cli.compiling import compile_notice
+from abm.cli.terminal import print_answer
 from abm.report import page
 from tests.studies import MARKET, SMALL, SWEEP, assert_same, contents, start_kswap, steered_sweep
 
@@ -73,10 +74,23 @@ def test_a_command_gives_what_its_function_gives(kswap, tmp_path, command, file)
 
 def test_the_answer_comes_first_and_each_run_has_its_own_folder(kswap, tmp_path, quick_report):
     first, _ = kswap("run small.toml"), kswap("run small.toml --format csv")
-    assert first.stdout.startswith("Bids held")
+    assert first.stdout.startswith("Bids held") and first.stdout.endswith(".\n") and first.stderr.endswith("\n")
     assert len(list(tmp_path.glob("outputs/run-*/bids.parquet"))) == 1
     (csv,) = tmp_path.glob("outputs/run-*/bids.csv")
     assert len(pd.read_csv(csv)) == 6 * 4 * 4
+
+
+def test_piped_notes_wrap_between_words_and_stand_apart(capsys):
+    print_answer("An answer.", pd.DataFrame({"a": [1]}), ["word " * 25 + "/a-long-path" * 10, "Short."])
+    lines = capsys.readouterr().out.splitlines()[-4:]
+    assert lines == ["-" + " word" * 19, " " + " word" * 6, "  " + "/a-long-path" * 10, "- Short."]
+
+
+def test_an_error_in_a_users_class_names_its_line(kswap, tmp_path):
+    (tmp_path / "own.py").write_text("import abm\nclass Own(abm.Strategy):\n    def bid(self, turn):\n        1 / 0\n")
+    done = kswap("run small.toml --set advertisers.strategy=own:Own")
+    assert done.status == 2
+    assert "ZeroDivisionError" in done.stderr and "own.py, line 4" in done.stderr
 
 
 def test_json_stays_strict_and_alone(kswap, tmp_path, quick_report):
@@ -151,7 +165,7 @@ def test_fit_shows_names_as_text_and_writes_a_market_table(kswap, tmp_path):
     assert done.stdout.startswith("Fitted the CTRs of 2 ads in 2 slots to 20 clicks in 400 impressions.")
     assert "[red]a" in done.stdout
     assert r"b\x9b2J" in done.stdout
-    assert expected.notes[0] in done.stdout
+    assert expected.notes[0] in " ".join(done.stdout.split())
     assert pd.read_csv("fitted.csv")["ctr_1"].tolist() == pytest.approx(expected.market["ctr_1"].tolist())
     assert strict(kswap("fit log.csv --column advertiser=Creative --json").stdout) == expected.summary
 

@@ -57,6 +57,8 @@ def open_report(browser, result, folder):
         "return [...document.querySelectorAll('figure')].map(f => f.querySelectorAll('.role-mark > *').length)"
     )
     assert marks and all(marks)
+    unseen = ".role-legend-symbol path[stroke-dasharray]:is([opacity='0'], [stroke='transparent'], :not([stroke]))"
+    assert not browser.find_elements(By.CSS_SELECTOR, unseen)
     assert browser.get_log("browser") == []
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import abm
 from abm.study import markets
-from abm.study.columns import joined
+from abm.study.table_types import joined
 from tests.studies import GRID, SMALL, SWEEP, assert_same
 
 
@@ -95,6 +95,7 @@ def test_labels_keep_numbers_as_numbers_and_the_rest_as_text(key, values, labels
         ({}, "nothing to sweep"),
         ({"epochs": []}, "no values"),
         ({"exploration.intensity": [1, 1.0]}, "repeats"),
+        ({"exploration.rate": ["safe", 0, 0.0]}, "repeats"),
         ({"exploration.intensty": [1]}, "Did you mean 'intensity'"),
         ({"exploration.intensity": [1, -1]}, "at exploration.intensity = -1"),
         ({"seed": list(range(400)), "queries": list(range(1, 400))}, "past the limit"),

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import abm
-from abm.study import cluster, performing, workers
+from abm.study import cluster, workers
 from tests.studies import (
     MARKET,
     SWEEP,
@@ -96,8 +96,7 @@ def test_the_command_resumes_after_ctrl_c_or_kill_and_leaves_no_worker(tmp_path,
     assert_same(abm.sweep(scenario, out=out, resume=True), abm.sweep(scenario))
 
 
-def test_memory_does_not_grow_with_the_number_of_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(performing, "_ROWS_BETWEEN_COLLECTIONS", 0)
+def test_memory_does_not_grow_with_the_number_of_blocks(tmp_path):
     held = []
     tracemalloc.start()
     try:

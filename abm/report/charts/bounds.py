@@ -1,6 +1,6 @@
 """What the theorems promise, beside what happened."""
 
-import re
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -68,19 +68,23 @@ def bounds_table(result: Result) -> pd.DataFrame:
 
 
 def _found(result: Result) -> pd.DataFrame:
-    columns = [name for name in result.columns("keywords") if re.fullmatch(r"theorem_\d+_(bound|measured)", name)]
-    if not columns:
-        raise NoFigure("This result checked no theorem.")
-    settings, table = settings_of(result), read(result, "keywords", columns)
-    # Many points are pooled rather than sampled, so that no exceeded bound goes uncounted.
-    groups = (
-        {setting.label: setting.rows(table) for setting in settings}
-        if len(settings) <= MOST_APART
-        else {f"all {len(settings):,} points": table}
-    )
     found = pd.DataFrame(
         {"theorem": int(theorem.removeprefix("theorem_")), "setting": label, **figures}
-        for label, rows in groups.items()
-        for theorem, figures in summary.bounds(rows).items()
-    ).astype({"mean_bound": float, "mean_measured": float})
+        for label, theorems in _by_setting(result).items()
+        for theorem, figures in theorems.items()
+    )
+    if found.empty:
+        raise NoFigure("This result checked no theorem.")
+    found = found.astype({"mean_bound": float, "mean_measured": float})
     return found.sort_values("theorem", kind="stable", ignore_index=True)
+
+
+def _by_setting(result: Result) -> dict[str, dict[str, dict[str, Any]]]:
+    """From the summary, or from the table where that has no bounds, as in a sweep."""
+    settings = settings_of(result)
+    if all(setting.has("bounds") for setting in settings):
+        return {setting.label: setting.figures["bounds"] for setting in settings}
+    table = read(result, "keywords", [name for name in result.columns("keywords") if name.startswith("theorem_")])
+    if len(settings) > MOST_APART:  # pooled rather than sampled, so that no exceeded bound goes uncounted
+        return {f"all {len(settings):,} points": summary.bounds(table)}
+    return {setting.label: summary.bounds(setting.rows(table)) for setting in settings}

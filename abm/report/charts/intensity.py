@@ -20,9 +20,11 @@ from abm.report.charts.settings import (
     covering,
     first_phase,
     label_of,
+    largest,
     read,
     settings_of,
     spread,
+    tried,
 )
 from abm.report.style import INK
 from abm.study.result import Result
@@ -42,7 +44,7 @@ def stability_by_intensity(result: Result) -> alt.LayerChart:
     curves, simulated = [], []
     for label, settings in groups.items():
         for setting in spread(settings, 60):
-            stable = (setting.rows(table)["verdict"] == "stable").to_numpy(float)
+            stable = np.asarray(setting.rows(table)["verdict"] == "stable", dtype=float)
             simulated.append({"series": label, "x": _intensity(result, setting), **share(stable)._asdict()})
         if exact and (rows := settings[0].rows(table))["breaking_intensity"].notna().all():
             curves.append(_holding(rows, top).assign(series=label))
@@ -60,7 +62,7 @@ def stability_by_intensity(result: Result) -> alt.LayerChart:
     title = marks.heading(
         "Stability against intensity",
         "Lines: nobody's gain at epoch 0 passes its fee, at that intensity or any lower one." * bool(curves),
-        f"Dots: no bid changed in the simulation{' of phase 1' * (result.scenario.phases > 1)}.",
+        f"Dots: no bid changed in the simulation{' of phase 1' * (largest(result, 'phases') > 1)}.",
         marks.interval_remark(drawn, "Bands"),
         remark,
     )
@@ -108,6 +110,8 @@ def _series(result: Result, having: str) -> tuple[dict[str, list[Setting]], str]
     if not groups:
         raise NoFigure("The figure needs a position auction that explores, with gains measured.")
     shown = dict(spread(list(groups.items())))
+    if len(shown) == 1 and set(result.varied) - {INTENSITY}:  # a lone line has no legend to name it
+        return shown, f"Setting: {next(iter(shown))}."
     return shown, f"{len(shown)} of {len(groups):,} settings are shown." * (len(shown) < len(groups))
 
 
@@ -189,11 +193,9 @@ def _safe_limit(result: Result) -> float | None:
 
 def _safe_by_design(result: Result) -> bool:
     """Whether each plan was chosen to be safe at intensity 1, and none is recorded as unsafe there."""
-    scenario = result.scenario
 
     def always(key: str, *allowed: object) -> bool:
-        table, name = key.split(".")
-        return all(value in allowed for value in scenario.sweep.get(key, [getattr(getattr(scenario, table), name)]))
+        return all(value in allowed for value in tried(result, key))
 
     within = [setting for setting in settings_of(result) if _intensity(result, setting) <= 1]
     return (
@@ -210,4 +212,4 @@ def _with_safe_limit(chart: alt.LayerChart, limit: float | None, top: float) -> 
         return chart
     place = alt.Chart(pd.DataFrame({"x": [limit], "label": [f"safe limit: {limit:.3g}"]})).encode(_axis(top))
     rule = place.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=1.5)
-    return chart + rule + place.mark_text(color=INK, dy=-9).encode(y=alt.value(0), text="label:N")
+    return chart.add_layers(rule, place.mark_text(color=INK, dy=-9).encode(y=alt.value(0), text="label:N"))

@@ -24,7 +24,8 @@ from abm.study.result import Result
 
 MOST_KEYWORDS, MOST_BANDS, MOST_NAMED = 1_000, 25, 10
 LOSING = "losing"
-CAUSES = {"probability": "a probability reaches 1", "no swap": "nothing to swap"}
+TEMPTATIONS = {"move": "ad {ad}, moving from {origin} to {target}", "new bid": "ad {ad}, changing its bid"}
+CAUSES = TEMPTATIONS | {"probability": "a probability reaches 1", "no swap": "nothing to swap"}
 
 
 def limiting_moves(result: Result) -> alt.LayerChart:
@@ -49,15 +50,16 @@ def limiting_moves(result: Result) -> alt.LayerChart:
 
 
 def limits_table(result: Result) -> pd.DataFrame:
-    """For a few keywords, each limit and who sets it. For more, the safe rates by distance."""
+    """For a few keywords, each limit and who sets it. For more, the safe rates of the first keywords by distance."""
     setting, keywords, _ = _sample(result)
     limits = _limits(result, setting, keywords)
     if len(limits) > 2 * MOST_NAMED:
         groups = limits.groupby("distance")
         columns = {
+            "Keywords": groups["keyword"].nunique(),
             "Safe rate, median": groups["safe_rate"].median(),
             "Safe rate is 0 in": groups["safe_rate"].agg(lambda rates: percent((rates == 0).mean())),
-            "An advertiser sets it in": groups["cause"].agg(lambda causes: percent((causes == "move").mean())),
+            "An advertiser sets it in": groups["cause"].agg(lambda causes: percent(causes.isin(TEMPTATIONS).mean())),
         }
         return pd.DataFrame(columns).rename_axis("Swap distance")
 
@@ -65,7 +67,7 @@ def limits_table(result: Result) -> pd.DataFrame:
         return f"rank {number}" if number else "unranked"
 
     causes = [
-        f"ad {short(ad)}, moving from {rank(origin)} to {rank(target)}" if cause == "move" else CAUSES.get(cause, cause)
+        CAUSES[cause].format(ad=short(ad), origin=rank(origin), target=rank(target)) if cause in CAUSES else cause
         for cause, ad, origin, target in limits[["cause", "advertiser", "from_rank", "to_rank"]].itertuples(False)
     ]
     return pd.DataFrame(
@@ -135,7 +137,8 @@ def _cells(result: Result, setting: Setting, keywords: list[Any]) -> pd.DataFram
     cells = cells[cells["phase"] == cells["phase"].max()]
     groups = cells.groupby("keyword")["slot"]
     slots = groups.transform("max")
-    return cells.assign(slots=slots)[cells["slot"] <= groups.transform("size") // slots]
+    filled: pd.DataFrame = cells.assign(slots=slots)[cells["slot"] <= groups.transform("size") // slots]
+    return filled
 
 
 def _present(order: list[str], found: "pd.Series[str]") -> list[str]:

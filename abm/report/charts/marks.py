@@ -71,10 +71,12 @@ def lines(rows: pd.DataFrame, x: alt.X, y: alt.Y, *, dots: bool = False) -> alt.
     """A line and a band for each `series`, and for each `engine` if the rows name one."""
     base, twins = alt.Chart().encode(x, colour(rows)), "engine" in rows
     band = base.mark_area(opacity=0.16, aria=False).encode(alt.Y("low:Q"), alt.Y2("high:Q"))
-    line = base.mark_line(strokeWidth=2.2, point=dots).encode(y, tooltip=tooltip(AMOUNT, "series:N", "x:Q"))
+    measured = base.encode(y, tooltip=tooltip(AMOUNT, "series:N", "x:Q"))
+    line = measured.mark_line(strokeWidth=2.2)
     if twins:
         band, line = band.encode(detail="engine:N"), line.encode(dashes(rows))
-    layers = [line, band] if rows["low"].notna().any() else [line]
+    # The dots are a layer of their own: as the line's points they would blank the legend of dashes.
+    layers = [line, *[band] * bool(rows["low"].notna().any()), *[measured.mark_circle(opacity=1)] * dots]
     return alt.LayerChart(data=rows, layer=layers, width=WIDTH, height=HEIGHT)
 
 

@@ -15,9 +15,11 @@ from abm.report.charts.settings import (
     covering,
     detailed_keywords,
     first_phase,
+    largest,
     largest_shape,
     read,
     shown_settings,
+    tried,
 )
 from abm.report.style import BLUE, HEIGHT, ORANGE, RED, SILVER, SKY, WIDTH
 from abm.study.result import Result
@@ -38,7 +40,8 @@ def verdicts(result: Result) -> alt.LayerChart:
             {"setting": setting.label, "series": name, "keywords": count, "share": share, "end": end}
             for name, count, share, end in zip(VERDICTS, counts, shares, shares.cumsum(), strict=True)
         ]
-    rows = pd.DataFrame(records).eval("start = end - share\nmiddle = end - share / 2")
+    rows = pd.DataFrame(records)
+    rows = rows.assign(start=rows["end"] - rows["share"], middle=rows["end"] - rows["share"] / 2)
     base = alt.Chart().encode(
         alt.Y(
             "setting:N",
@@ -62,9 +65,10 @@ def verdicts(result: Result) -> alt.LayerChart:
     ]
     title = marks.heading(
         "How each keyword ended",
-        "Stable: no bid ever changed. Settled: bids changed, and nobody would now move. Cycling: they came back "
+        "Stable: no bid changed. Settled: bids changed, and nobody would now move. Cycling: they came back "
         "to earlier bids.",
-        "A keyword counts by its least calm phase." * (result.scenario.phases > 1),
+        "Each phase is judged from its own opening bids, and a keyword by its least calm phase."
+        * (largest(result, "phases") > 1),
         remark,
     )
     return alt.LayerChart(data=rows, layer=layers, title=title, width=WIDTH - 80, height=34 * len(settings))
@@ -98,7 +102,7 @@ def gain_by_information(result: Result) -> alt.LayerChart:
     levels = result.scenario.advertisers.information
     if not result.varied and isinstance(levels, list) and len(set(levels)) > 1:
         return _gain_within_market(result)
-    position = result.scenario.engine.mechanism == "gsp"
+    position = tried(result, "engine.mechanism") == ["gsp"]  # a bandit rule has no game without exploration
     return summary_bars(
         result,
         GAINS if position else {"gain": "mean_gain"},
@@ -148,9 +152,9 @@ def gain_distribution(result: Result) -> alt.Chart:
     gains = [np.sort(setting.rows(table)["max_gain"].to_numpy(float)) for setting in settings]
     if not len(positive := np.concatenate([found[found > 0] for found in gains])):
         raise NoFigure("No advertiser could gain by deviating, so gains have no distribution.")
-    ends = [np.quantile(positive, 0.01, method="lower") / 2, positive.max() * 1.5]
-    amounts = np.union1d(np.geomspace(*ends, 160), positive[: 200 * (len(positive) <= 200)])
-    amounts = amounts[amounts >= ends[0]]
+    least, most = float(np.quantile(positive, 0.01, method="lower")) / 2, float(positive.max()) * 1.5
+    amounts = np.union1d(np.geomspace(least, most, 160), positive[: 200 * (len(positive) <= 200)])
+    amounts = amounts[amounts >= least]
     rows = pd.concat(
         pd.DataFrame(
             {
@@ -166,7 +170,7 @@ def gain_distribution(result: Result) -> alt.Chart:
         "Each keyword's largest gain at epoch 0. A line along 0% means that nobody could gain.",
         remark,
     )
-    return (
+    chart: alt.Chart = (
         alt.Chart(rows, title=title, width=WIDTH, height=HEIGHT)
         .mark_line(strokeWidth=2.2, interpolate="step-before")
         .encode(
@@ -181,3 +185,4 @@ def gain_distribution(result: Result) -> alt.Chart:
             marks.dashes(rows),
         )
     )
+    return chart

@@ -17,6 +17,7 @@ from abm.report.charts.settings import (
     read,
     shown_settings,
     spread,
+    tried,
 )
 from abm.report.style import BLUE, SKY
 from abm.study.result import Result
@@ -27,8 +28,7 @@ MOST_EPOCHS = 120
 
 def revenue(result: Result) -> alt.LayerChart:
     """Revenue and welfare against those of the starting bids, unexplored. Under a bandit rule, their levels."""
-    mechanisms = result.scenario.sweep.get("engine.mechanism", [result.scenario.engine.mechanism])
-    if mechanisms != ["gsp"]:
+    if tried(result, "engine.mechanism") != ["gsp"]:
         levels = {"revenue": "revenue", "VCG revenue": "vcg_revenue", "welfare": "welfare"}
         return summary_bars(
             result,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -139,9 +140,14 @@ def affordable(result: Result, rows_a_phase: int) -> int:
     return max(MOST_ROWS // rows, 1)
 
 
+def tried(result: Result, key: str) -> list[Any]:
+    """The values that a dotted scenario key takes over the study's points."""
+    return result.scenario.sweep.get(key, [attrgetter(key)(result.scenario)])
+
+
 def largest(result: Result, key: str) -> int:
     """The most `epochs` or `phases` that any point has."""
-    return int(max(result.scenario.sweep.get(key, [getattr(result.scenario, key)])))
+    return int(max(tried(result, key)))
 
 
 def largest_shape(result: Result, keywords: Sequence[Any]) -> tuple[int, int]:

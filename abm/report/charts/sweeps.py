@@ -74,8 +74,9 @@ def sweep_lines(result: Result, figure: str = "stable_share") -> alt.LayerChart 
             for key in keys
         ]  # fmt: skip
         title = marks.heading(name, "Each key's effect: the mean over the other keys, and their whole range.")
-        return alt.ConcatChart(concat=panels, columns=3, title=title).resolve_scale(y="shared")
-    along = max(keys, key=lambda key: (_numeric(points[key]), points[key].nunique()))
+        return alt.ConcatChart(concat=panels, columns=3, title=title, resolve={"scale": {"y": "shared"}})
+    fitness = {key: (_numeric(points[key]), points[key].nunique()) for key in keys}
+    along = max(keys, key=fitness.__getitem__)
     others = [key for key in keys if key != along]
     labels = [label_of({key: row[key] for key in others}) for _, row in points[keys].astype(object).iterrows()]
     series = list(dict.fromkeys(labels))

@@ -47,7 +47,7 @@ def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
     columns = min(len(settings), 2)
     width = WIDTH if columns == 1 else 320
     phased = largest(result, "phases") > 1
-    panels = (
+    panels: alt.FacetChart = (
         alt.Chart(width=width, height=HEIGHT)
         .mark_line(interpolate="step-after", strokeWidth=1.8)
         .transform_flatten(["x", "value"])
@@ -90,13 +90,10 @@ def bid_trajectories(result: Result, keyword: Any = None) -> alt.FacetChart:
     picker = alt.binding_select(options=list(range(len(names))), labels=labels, name="Keyword")
     # Names travel as a parameter's value, never inside an expression.
     title.text = alt.ExprRef("'Bids on keyword ' + keywords[picked]")
-    return (
-        panels.add_params(
-            alt.param("picked", value=0, bind=picker), alt.param("keywords", value=[short(name) for name in names])
-        )
-        .transform_filter("datum.choice == picked")
-        .properties(title=title)
+    panels = panels.add_params(
+        alt.param("picked", value=0, bind=picker), alt.param("keywords", value=[short(name) for name in names])
     )
+    return panels.transform_filter("datum.choice == picked").properties(title=title)
 
 
 def _story(unrest: int, changes: int) -> str:

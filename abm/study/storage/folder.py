@@ -29,7 +29,7 @@ from abm.study.storage.format import (
 )
 from abm.study.storage.manifest import Manifest, difference, read_manifest
 from abm.study.storage.market_files import MarketFiles, digest
-from abm.study.storage.parts import Encoded, make_uniform, part_name, part_number, parts_in, read_parts
+from abm.study.storage.parts import Encoded, make_uniform, part_name, part_number, parts_in, read_part, read_whole
 from abm.study.storage.places import OUTPUTS, earlier_folders
 from abm.study.strict_json import json_text, plain
 
@@ -111,8 +111,8 @@ class Folder:
             if self._format == "csv" and not table.with_suffix(".csv").exists():
                 with replacing(table.with_suffix(".csv")) as draft:
                     for part in parts_in(table):
-                        write_csv(read_parts(part), draft, append=True)
-        summary = self._study.summary(read_parts(*parts_in(self._work / "keywords.parquet")))
+                        write_csv(read_part(part), draft, append=True)
+        summary = self._study.summary(read_whole(self._work / "keywords.parquet", tables["keywords"]["rows"]))
         if not self._market.kept:
             summary["notes"].append("The market's file is too large to be kept with the results. Keep it yourself.")
         self._write(self.path / MANIFEST, json_text(self._manifest | {"tables": tables}).encode())

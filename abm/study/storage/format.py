@@ -24,10 +24,10 @@ UNFINISHED = "unfinished"
 
 @cache
 def library_versions() -> dict[str, str]:
-    libraries = ("kswap", "mesa", "numba", "numpy", "pandas", "pyarrow", "scipy")
+    libraries = ("kswap", "highspy", "mesa", "numba", "numpy", "pandas", "pyarrow", "scipy")
     return {"python": python_version()} | {name: version(name) for name in libraries}
 
 
 def deciding_versions() -> str:
     """The versions that can change a number. Blocks made under different ones are never mixed."""
-    return ", ".join(f"{name} {library_versions()[name]}" for name in ("kswap", "numpy", "scipy"))
+    return ", ".join(f"{name} {library_versions()[name]}" for name in ("kswap", "highspy", "numpy", "scipy"))

@@ -9,7 +9,7 @@ from abm.study.storage.format import FORMAT, MANIFEST
 
 type Manifest = dict[str, Any]
 
-_KEYS = {"format_version", "command", "file_format", "varied", "scenario", "modules", "versions"}
+_KEYS = {"format_version", "command", "file_format", "varied"}  # with "tables", all that reading needs
 
 
 def read_json(path: Path) -> Any:
@@ -31,6 +31,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 def difference(stored: Manifest, wanted: Manifest, *, finished: bool) -> str | None:
     """The first thing that makes them two studies, in words. Versions matter only to blocks still to come."""
+    if missing := wanted.keys() - stored.keys():
+        return f"its {MANIFEST} lacks {min(missing)!r}"
     there, here = (_facts(manifest, finished) for manifest in (stored, wanted))
     for name in there | here:
         if there.get(name) != here.get(name):

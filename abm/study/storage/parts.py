@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abm.study.columns import Types, common_types, conformed, types_of
 from abm.study.storage.atomic import replacing
+from abm.study.table_types import Types, common_types, conformed, types_of
 
 type Encoded = dict[str, bytes]  # a Parquet file for each table
 
@@ -33,11 +34,26 @@ def parts_in(table: Path) -> list[Path]:
     return sorted(table.glob("part-*.parquet"))
 
 
-def read_parts(*parts: Path) -> pd.DataFrame:
-    """One or more parts with the same columns. Threads would each keep a pool of memory, so there are none."""
-    table = pa.concat_tables(pq.ParquetFile(part).read(use_threads=False) for part in parts)
-    frame: pd.DataFrame = table.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
+def read_part(part: Path) -> pd.DataFrame:
+    """Threads would each keep a pool of memory, so there are none."""
+    with pq.ParquetFile(part) as file:
+        frame: pd.DataFrame = file.read(use_threads=False).to_pandas(use_threads=False)
     return frame
+
+
+def read_whole(table: Path, rows: int) -> pd.DataFrame:
+    """A uniform table. Its numbers are filled in part by part, since joining the parts would hold them thrice."""
+    parts = parts_in(table)
+    kinds = read_part(parts[0]).dtypes
+    numbers = {name: np.empty(rows, kind) for name, kind in kinds.items() if isinstance(kind, np.dtype)}
+    others, start = [], 0
+    for frame in map(read_part, parts):
+        for name, column in numbers.items():
+            column[start : start + len(frame)] = frame[name]
+        others.append(frame.drop(columns=list(numbers)))
+        start += len(frame)
+    rest = pd.concat(others, ignore_index=True)
+    return pd.DataFrame({name: numbers[name] if name in numbers else rest[name] for name in kinds.index}, copy=False)
 
 
 def make_uniform(table: Path, drafts: Path) -> dict[str, Any]:
@@ -55,5 +71,5 @@ def make_uniform(table: Path, drafts: Path) -> dict[str, Any]:
         if list(found.items()) != list(types.items()):
             for part in parts:
                 with replacing(part, drafts) as draft:
-                    draft.write_bytes(encode(conformed(read_parts(part), types)))
+                    draft.write_bytes(encode(conformed(read_part(part), types)))
     return {"rows": rows, "columns": types}

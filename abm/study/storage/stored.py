@@ -1,4 +1,4 @@
-"""Reading a results folder. It relies on the folder alone, never on today's list of tables or columns."""
+"""Reading a results folder. Tables and summary rely on the folder alone, never on today's columns or keys."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,13 +14,13 @@ import pyarrow.parquet as pq
 
 from abm.errors import InputError
 from abm.scenario.scenario import Scenario
-from abm.study.columns import Types, numpy_type
 from abm.study.csv_export import unguarded
 from abm.study.result import Result, Summary
 from abm.study.scenario_file import load_scenario
-from abm.study.storage.format import SCENARIO, SUMMARY
+from abm.study.storage.format import MANIFEST, SCENARIO, SUMMARY
 from abm.study.storage.manifest import read_json, read_manifest
 from abm.study.storage.parts import parts_in
+from abm.study.table_types import Types, numpy_type
 
 
 class StoredResult(Result):
@@ -33,6 +33,8 @@ class StoredResult(Result):
                 f"The study in {folder} is unfinished. To finish it, repeat `kswap {manifest['command']}` with "
                 f"--resume --out {folder}"
             )
+        if "tables" not in manifest:
+            raise InputError(f"{folder / MANIFEST} lists no tables. Restore it, or run the study again.")
         self.folder, self.varied = folder.absolute(), manifest["varied"]
         self._contents, self._format = manifest["tables"], manifest["file_format"]
         self.tables = list(self._contents)
