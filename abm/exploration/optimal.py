@@ -136,7 +136,9 @@ def _pages(problem: Problem, solution: Solution | None) -> tuple[Ranks, Floats]:
     ranked, used = problem.need.shape
     departure = solution.departure[:ranked, :used]
     exposure = np.eye(ranked, used) + departure * (abs(departure) > 1e-13)  # a solver's zeros are not exact
-    return decompose(exposure) if problem.swaps is None else swap_pages(exposure, problem.swaps)
+    pages, chances = decompose(exposure) if problem.swaps is None else swap_pages(exposure, problem.swaps)
+    real = chances > 1e-12 * chances.sum()  # the rest are left by rounding
+    return pages[real], chances[real]
 
 
 def _safe_share(problem: Problem, departure: Floats) -> float:

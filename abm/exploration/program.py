@@ -13,10 +13,14 @@ from abm.exploration.kswap import Swaps
 FIRST_GUARDS = 600  # past so many moves, the rest are added only once a solution breaks them
 MAX_ROUNDS = 300
 BINDING = 1e-9  # the least dual value that counts
+UNSHOWN = 1e-9  # an exposure that the solver cannot tell from 0
 
 
 class Problem(NamedTuple):
-    """Maximise t, with `exposure ≥ t × need − lead` in the cells of the R held ranks and U used slots."""
+    """Maximise t, with `exposure ≥ t × need − lead` in the cells of the R held ranks and U used slots.
+
+    Cells that no safe plan shows are left out, or they would hold t down for all the others.
+    """
 
     guards: Guards
     need: Floats  # [R, U]
@@ -29,7 +33,7 @@ class Problem(NamedTuple):
 
 class Solution(NamedTuple):
     departure: Floats  # [N, K], from the unexplored exposure
-    binding: Ints  # the guards that hold the objective down, tightest first
+    binding: Ints  # the guards that keep a cell unshown or hold the objective down, tightest first
     revenue_binds: bool
 
 
@@ -46,13 +50,21 @@ class Solver:
     def solve(self, problem: Problem) -> Solution | None:
         """The optimum that loses least revenue, or None if the solver fails."""
         self._state(problem)
-        if (departure := self._optimise(problem)) is None:
-            return None
-        found = self._highs.getSolution()
-        duals = np.abs(found.row_dual)
-        pressure = np.bincount(self._guarded, duals[len(duals) - len(self._guarded) :])
+        pressure, revenue_binds = np.zeros(len(problem.guards.ad)), False
+        while True:
+            if (departure := self._optimise(problem)) is None:
+                return None
+            found = self._highs.getSolution()
+            duals = np.abs(found.row_dual)
+            pressure += np.bincount(self._guarded, duals[len(duals) - len(self._guarded) :], len(pressure))
+            revenue_binds |= bool(duals[0] > BINDING)
+            # No safe plan raises the dual-weighted sum of the cells that hold t down. If it is 0, they all stay 0.
+            holding = self._aimed[duals[self._aim_rows] > BINDING]
+            if not len(holding) or (np.array(found.col_value)[holding] + self._plain[holding] > UNSHOWN).any():
+                break
+            self._give_up(holding)
         binding = np.argsort(-pressure, kind="stable")[: np.count_nonzero(pressure > BINDING)]
-        solution = Solution(departure, binding, bool(duals[0] > BINDING))
+        solution = Solution(departure, binding, revenue_binds)
         if solution.revenue_binds:  # then every optimum loses the same
             return solution
         level = self._cells.max() + 1
@@ -68,10 +80,11 @@ class Solver:
         row_of_rank = np.minimum(np.arange(ranked), rows - 1)
         self._cells, ranks_in_row, level = own[row_of_rank], np.bincount(row_of_rank), own.size
         plain = np.eye(ranked, used)
+        self._plain, self._unshown = plain[:rows].ravel(), np.zeros(level, dtype=bool)
 
         extra = 0 if swaps is None else swaps.distance.max(initial=0) + 1
         cost, lower, upper = np.zeros((3, level + 1 + extra))
-        cost[level], lower[:level], upper[level:] = -1, -plain[:rows].ravel(), np.inf
+        cost[level], lower[:level], upper[level:] = -1, -self._plain, np.inf
         if swaps is None:
             upper[:level] = 1 + lower[:level]
         else:
@@ -87,17 +100,29 @@ class Solver:
         self._add(own, 1, -np.inf, np.arange(rows) >= used)
         aimed = slice(rows if np.ptp(problem.need) == np.ptp(problem.lead) == 0 else ranked)
         cells, need = self._cells[aimed].ravel(), problem.need[aimed].ravel()
+        self._aimed, self._aim_rows = cells, self._highs.getNumRow() + np.arange(len(cells))
         self._add(
             np.column_stack([cells, np.full_like(cells, level)]), np.column_stack([-np.ones_like(need), need]),
             -np.inf, (plain + problem.lead)[aimed].ravel(),
         )  # fmt: skip
         if swaps is not None:
             self._restrict(swaps, own, ranks_in_row, level + 1 + np.arange(extra))
+            self._give_up(np.flatnonzero(self._plain + upper[:level] == 0))
 
         guards = problem.guards
         self._guarded = np.empty(0, np.int64)
         ctr = (guards.low + guards.high) / 2
         self._guard(guards, np.argsort(guards.slack(ctr))[:FIRST_GUARDS], ctr)
+
+    def _give_up(self, cells: Ints) -> None:
+        """Stop aiming at cells that cannot be shown, and keep rounding from showing them."""
+        dropped = np.isin(self._aimed, cells)
+        for row in self._aim_rows[dropped].tolist():
+            self._highs.changeRowBounds(row, -np.inf, np.inf)
+        self._aimed, self._aim_rows = self._aimed[~dropped], self._aim_rows[~dropped]
+        self._unshown[cells] = True
+        for cell in cells.tolist():
+            self._highs.changeColBounds(cell, 0, 0)
 
     def _restrict(self, swaps: Swaps, own: Ints, ranks_in_row: Ints, distance_shares: Ints) -> None:
         """A query takes one distance, and an ad on it is swapped up or down but not both."""
@@ -129,6 +154,7 @@ class Solver:
             if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
                 return None
             departure[:ranked, :used] = np.array(self._highs.getSolution().col_value)[self._cells]
+            departure[:ranked, :used][self._unshown[self._cells]] = 0
             if complete:
                 return departure
             ctr, rise, slack = guards.worst_case(departure)

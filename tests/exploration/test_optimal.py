@@ -49,7 +49,10 @@ def loss(situation, plan):
 
 
 def textbook_optimum(values, ctr, book, keyword, max_loss):
-    """The least exposure and then the least loss, with a variable for every cell and a row for every move."""
+    """How many cells can be shown, their least exposure, and then the least loss.
+
+    It has a variable for every cell and a row for every move.
+    """
     order, (ads, slots) = book.order[keyword], ctr.shape[1:]
     values, ctr, weights = values[keyword, order], ctr[keyword, order], book.weights[keyword, order]
     paid = np.append(book.scores[keyword, order][1:], 0) * (np.arange(ads) < slots)
@@ -69,9 +72,13 @@ def textbook_optimum(values, ctr, book, keyword, max_loss):
     table = np.column_stack([table, np.arange(len(table)) >= len(table) - ads * slots])
     limits = [*limits, max_loss - 1, *np.ones(ads), *np.zeros(ads * slots)]
     columns = np.column_stack([np.tile(np.eye(slots), ads), np.zeros(slots)]), np.ones(slots)
-    level = -linprog(-np.eye(ads * slots + 1)[-1], table, limits, *columns).fun
+    aims, showable = -np.eye(ads * slots + 1), np.ones(ads * slots, dtype=bool)
+    if (level := -linprog(aims[-1], table, limits, *columns).fun) < 1e-9:
+        showable = np.array([-linprog(aim, table, limits, *columns).fun > 1e-9 for aim in aims[:-1]])
+        table[-ads * slots :, -1] = showable
+        level = -linprog(aims[-1], table, limits, *columns).fun
     bounds = [(0, 1)] * (ads * slots) + [(level * (1 - 1e-9), None)]
-    return level, 1 + linprog(np.append(-earned, 0), table, limits, *columns, bounds).fun
+    return showable.sum(), level, 1 + linprog(np.append(-earned, 0), table, limits, *columns, bounds).fun
 
 
 @pytest.mark.parametrize(("max_loss", "exposure"), [(0.05, 0.05), (1 / 6, 1 / 6), (1, 0.1875)])
@@ -81,7 +88,7 @@ def test_example_1(max_loss, exposure):
 
 
 @pytest.mark.parametrize(("ads", "slots"), [(7, 3), (4, 4), (4, 1)])
-@pytest.mark.parametrize("max_loss", [0.02, 1])
+@pytest.mark.parametrize("max_loss", [0, 0.02, 1])
 @pytest.mark.parametrize("equilibrium", [0, 0.5, None])
 def test_it_matches_the_textbook_program(ads, slots, max_loss, equilibrium):
     model = opened(ads, slots, 8, market__equilibrium=equilibrium or 0, exploration__policy="none")
@@ -94,8 +101,19 @@ def test_it_matches_the_textbook_program(ads, slots, max_loss, equilibrium):
     expected = np.array(
         [textbook_optimum(model.values, auction.estimates, auction.book, k, max_loss) for k in range(8)]
     )
-    assert least(plan) == pytest.approx(expected[:, 0], abs=1e-7)
-    assert loss(situation, plan) == pytest.approx(expected[:, 1], abs=1e-5)
+    shown = plan.exposure.shown
+    assert (shown > 0).sum(axis=(1, 2)).tolist() == expected[:, 0].tolist()
+    assert shown.min(axis=(1, 2), where=shown > 0, initial=1) == pytest.approx(expected[:, 1], abs=1e-7)
+    assert loss(situation, plan) == pytest.approx(expected[:, 2], abs=1e-5)
+    assert (plan.probabilities[plan.probabilities > 0] > 1e-13).all()
+
+
+@pytest.mark.parametrize("objective", ["least_exposure", "worst_known"])
+def test_cells_that_no_plan_shows_do_not_stop_the_others(objective):
+    keys = {"exploration__pair_swaps": True, "exploration__distances": [1], "exploration__objective": objective}
+    model = opened(market=EXAMPLE_1, **keys)
+    assert (model.engine.served.exposure.shown[0] > 0.01).tolist() == [[True, True], [True, True], [False, True]]
+    assert not finished(model)["bid_changes"].any()
 
 
 @pytest.mark.parametrize(("ads", "slots"), SHAPES)
