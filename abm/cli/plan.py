@@ -27,7 +27,7 @@ def plan(
     from abm.cli.compiling import compile_notice
     from abm.report.plan_page import write_plan_report
     from abm.study.plan import plan as make_plans
-    from abm.study.planning.answer import plan_answer
+    from abm.study.planning.answer import advertiser_table, plan_answer
     from abm.study.scenario_file import parse_overrides
     from abm.study.storage.atomic import replacing
     from abm.study.storage.format import REPORT
@@ -51,8 +51,7 @@ def plan(
         print_answer(*plan_answer(plans))
         if len(plans.keywords) == 1:
             say("\nThe advertisers, with the values that their bids allow:")
-            ads = plans.advertisers[["advertiser", "bid", "price", "value_low", "value_high", "gain", "envy"]]
-            print_table(ads.dropna(axis="columns", how="all"))
+            print_table(advertiser_table(plans.advertisers))
     with replacing(folder / REPORT) as draft:
         write_plan_report(plans, draft)
     tell(f"The tables, pages and envy graph are in {folder}. Open {folder / REPORT}")

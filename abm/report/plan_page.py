@@ -12,11 +12,10 @@ from abm.report.graphs import draw_graph
 from abm.report.html import Note, Part, Section, write_page
 from abm.report.style import BLUE, HEIGHT, ORANGE, WIDTH, Chart
 from abm.study.plan import Plans
-from abm.study.planning.answer import comparison, keyword_notes, plan_answer, standing
+from abm.study.planning.answer import advertiser_table, comparison, keyword_notes, plan_answer, standing
 
 MOST_KEYWORDS = 6
 MOST_ADS = 40  # in one drawing
-_AD_COLUMNS = ["advertiser", "rank", "bid", "price", "value", "value_low", "value_high", "gain", "envy"]
 
 
 def write_plan_report(plans: Plans, path: str | Path) -> Path:
@@ -25,10 +24,14 @@ def write_plan_report(plans: Plans, path: str | Path) -> Path:
     sections = [Section("The plans side by side", [table, *map(Note, notes)])]
     keywords = plans.summary["keywords"]
     envious = [keyword for keyword in keywords[MOST_KEYWORDS:] if keyword["envies"]]
+    in_full = keywords[:MOST_KEYWORDS] + envious[:MOST_KEYWORDS]
     if len(keywords) > 1:
         columns = ["keyword", "is_sne", "is_nash", "safe", "least_exposure", "revenue_loss", "queries_needed"]
-        sections.append(Section("Keywords", [_worded(plans.keywords[columns], "never")]))
-    sections += [_keyword(plans, keyword) for keyword in keywords[:MOST_KEYWORDS] + envious[:MOST_KEYWORDS]]
+        parts: list[Part] = [_worded(plans.keywords[columns])]
+        if len(in_full) < len(keywords):
+            parts.append(f"{len(in_full)} of them follow in full. The tables beside this page hold them all.")
+        sections.append(Section("Keywords", parts))
+    sections += [_keyword(plans, keyword) for keyword in in_full]
     return write_page(path, "kswap plan", sentence, sections)
 
 
@@ -38,11 +41,16 @@ def frontier_figure(plans: Plans, keyword: Any) -> Chart:
     if optimal.empty:
         raise InputError(f"No frontier was traced for keyword {keyword!r}. Raise `frontiers`.")
     paper = plans.plans[(plans.plans["keyword"] == keyword) & (plans.plans["plan"] == "paper")]
-    start = paper.assign(least_exposure=0.0, revenue_loss=0.0, queries_needed=float("inf"))
+    start = paper.assign(least_shown_exposure=0.0, revenue_loss=0.0, queries_needed=float("inf"))
     points = pd.concat([optimal.assign(plan="Optimal"), pd.concat([start, paper]).assign(plan="k-swap, safe")])
-    points = _worded(points[["plan", "revenue_loss", "least_exposure", "queries_needed"]], "never")
+    # Cells that no plan shows would flatten every line to 0.
+    unseen = optimal["unlearned_cells"].min()
+    points["least_exposure"] = points["least_shown_exposure"] * (points["unlearned_cells"] <= unseen)
+    points = _worded(points[["plan", "revenue_loss", "least_exposure", "queries_needed"]])
+    subtitle = f"Leaving out the cells that no safe plan shows: {unseen:,}" if unseen else ""
+    title = alt.Title("Learning speed against revenue loss", subtitle=subtitle)
     chart: Chart = (
-        alt.Chart(points, title="Learning speed against revenue loss", width=WIDTH, height=HEIGHT)
+        alt.Chart(points, title=title, width=WIDTH, height=HEIGHT)
         .mark_line(point=True)
         .encode(
             alt.X("revenue_loss:Q", title="Revenue given up", axis=alt.Axis(format=".1~%")),
@@ -58,13 +66,13 @@ def exposure_figure(plans: Plans, keyword: Any) -> Chart:
     """How often each ad is shown in each slot, under the paper's plan and the optimal one."""
     cells = plans.cells[(plans.cells["keyword"] == keyword) & (plans.cells["rank"] <= MOST_ADS)]
     names = {"paper_exposure": "k-swap at its safe rates", "optimal_exposure": "Optimal"}
-    cells = cells.assign(ad=cells["rank"].astype(str) + ": ad " + cells["advertiser"].astype(str))
+    cells = cells.assign(ad="Rank " + cells["rank"].astype(str) + ": ad " + cells["advertiser"].astype(str))
     long = cells.rename(columns=names).melt(
         ["ad", "rank", "slot"], [label for name, label in names.items() if name in cells], "plan", "chance"
     )
     grid = alt.Chart().encode(
         alt.X("slot:O", title="Slot", axis=alt.Axis(labelAngle=0)),
-        alt.Y("ad:N", title="Rank", sort=alt.EncodingSortField("rank", op="min")),
+        alt.Y("ad:N", title=None, sort=alt.EncodingSortField("rank", op="min")),
     )
     shade = alt.Color("chance:Q", scale=alt.Scale(type="log", range=["#f2f8fc", "#6fb6e0"]), legend=None)
     labels = grid.transform_calculate(text="datum.chance > 0 ? format(datum.chance, '.2~g') : 'never'")
@@ -86,8 +94,7 @@ def _keyword(plans: Plans, summary: Mapping[str, Any]) -> Section:
     if len(plans.keywords) > 1:
         parts += [standing(summary), comparison(plans, plans.plans[plans.plans["keyword"] == name])]
         parts += keyword_notes(summary)
-    ads = plans.advertisers[plans.advertisers["keyword"] == name]
-    parts.append(_worded(ads[_AD_COLUMNS].dropna(axis="columns", how="all"), "no limit"))
+    parts.append(advertiser_table(plans.advertisers[plans.advertisers["keyword"] == name]))
     if summary["envies"]:
         graph = plans.envy_graph(name)
         if len(graph) > MOST_ADS:
@@ -102,5 +109,5 @@ def _keyword(plans: Plans, summary: Mapping[str, Any]) -> Section:
     return Section(f"Keyword {name}", parts)
 
 
-def _worded(table: pd.DataFrame, infinite: str) -> pd.DataFrame:
-    return table.replace(float("inf"), infinite)
+def _worded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.replace(float("inf"), "never")

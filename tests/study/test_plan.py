@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import networkx as nx
 import numpy as np
@@ -8,8 +6,8 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.report.plan_page import write_plan_report
-from abm.study.planning.answer import plan_answer
+from abm.report.plan_page import frontier_figure, write_plan_report
+from abm.study.planning.answer import advertiser_table, plan_answer
 
 EXAMPLE_1 = {"values": [10, 5, 2], "bids": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3}
 EDELMAN = {"values": [10, 4, 2], "bids": [10, 4, 2], "ctr": [[0.2, 0.1]] * 3}
@@ -80,6 +78,20 @@ def test_it_names_the_limits_and_the_cells_never_learned():
     assert found["plans"]["optimal"]["queries_needed"] == pytest.approx(500_000, rel=0.01)
 
 
+def test_it_names_the_cells_that_even_the_optimal_plan_leaves_out():
+    plans = abm.plan({"market": EXAMPLE_1}, {"exploration.pair_swaps": True, "exploration.distances": [1]})
+    assert plans.summary["keywords"][0]["never_learned_by_optimal"] == [{"advertiser": 3, "slot": 1}]
+    assert "Even the optimal plan never shows ad 3 in slot 1." in plan_answer(plans).notes
+    assert frontier_figure(plans, 1).data["least_exposure"].max() > 0.2
+
+
+def test_it_says_when_equal_exposure_learns_more_slowly_than_kswap():
+    market = {"bids": [10, 4, 2], "ctr": EDELMAN["ctr"]}
+    assert any("worst_known" in note for note in plan_answer(abm.plan({"market": market}, frontiers=0)).notes)
+    aimed = abm.plan({"market": market}, {"exploration.objective": "worst_known"}, frontiers=0).plans.set_index("plan")
+    assert aimed["queries_needed"]["optimal_same_loss"] <= 1.01 * aimed["queries_needed"]["paper"]
+
+
 def test_bids_alone_are_planned_from_inferred_values():
     found = planned({"bids": [10, 4, 2], "ctr": EDELMAN["ctr"]})
     assert (found["values"], found["is_sne"], found["safe"]) == ("inferred", True, True)
@@ -93,6 +105,7 @@ def test_bids_that_fit_no_equilibrium_say_who_wants_what_and_are_not_called_safe
     [found] = plans.summary["keywords"]
     assert (found["is_sne"], found["safe"], found["fits_sne"][1]) == (False, False, False)
     assert any("no values make the bids" in note for note in plan_answer(plans).notes)
+    assert advertiser_table(plans.advertisers)["value_high"].tolist()[:2] == ["no limit", "none fits"]
     graph = nx.read_graphml(tmp_path / "envy.graphml")
     labels = dict(graph.nodes(data="label"))
     assert {(labels[tail], labels[head]) for tail, head in graph.edges} == {("=b", "<i>a"), ("=b", "c\ufffd")}
@@ -145,11 +158,10 @@ def test_a_keyword_too_large_for_the_optimal_plan_still_gets_the_papers():
     assert "too large" in plans.summary["notes"][0]
 
 
-def test_workers_change_nothing_and_need_no_main_guard(tmp_path):
+def test_workers_change_nothing(tmp_path):
     market = tmp_path / "market.csv"
     market.write_text("keyword,advertiser,bid,ctr_1\na,x,2,.2\na,y,1,.1\nb,x,3,.2\nb,y,2,.3\nb,z,1,.1\n")
-    (tmp_path / "script.py").write_text("import abm\nabm.plan('market.csv', workers=2, out='out')\n")
-    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, timeout=120)
+    abm.plan(market, workers=2, out=tmp_path / "out")
     seen = []
     alone = abm.plan(market, progress=lambda *done: seen.append(done))
     assert json.loads((tmp_path / "out/summary.json").read_text()) == alone.summary

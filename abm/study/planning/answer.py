@@ -51,8 +51,22 @@ def comparison(plans: Plans, rows: pd.DataFrame) -> pd.DataFrame:
             "Revenue lost": f"{round(found['revenue_loss'].median(), 6) + 0:.2%}",
             "Queries needed": _queries(found["queries_needed"].quantile(0.5, interpolation="higher")),
         }
-        lines.append(line | ({"Shows every cell": percent((found["unlearned_cells"] == 0).mean())} if several else {}))
+        if several:
+            line["Shows every cell"] = percent((found["unlearned_cells"] == 0).mean())
+        elif rows["unlearned_cells"].any():
+            line["Cells unseen"] = f"{found['unlearned_cells'].item():,}"
+        lines.append(line)
     return pd.DataFrame(lines)
+
+
+def advertiser_table(ads: pd.DataFrame) -> pd.DataFrame:
+    """Rows of the table `advertisers` to show. An ad that no value fits has no interval, only a guess."""
+    columns = ["advertiser", "rank", "bid", "price", "value", "value_low", "value_high", "gain", "envy"]
+    table = ads[columns].dropna(axis="columns", how="all").replace(np.inf, "no limit")
+    if "value_low" in table and not ads["fits_sne"].all():
+        table = table.astype({"value_low": object, "value_high": object})
+        table.loc[~ads["fits_sne"], ["value_low", "value_high"]] = "none fits"
+    return table
 
 
 def standing(keyword: Mapping[str, Any]) -> str:
@@ -82,8 +96,11 @@ def keyword_notes(keyword: Mapping[str, Any]) -> list[str]:
         notes.append(
             f"The optimal plan is held by {_listed(list(map(_limit, keyword['plans']['optimal']['limits'])))}."
         )
-    if cells := [f"ad {cell['advertiser']} in slot {cell['slot']}" for cell in keyword["never_learned"]]:
-        notes.append(f"The scenario's plan never shows {_listed(cells)}.")
+    own, optimal = keyword["never_learned"], keyword["never_learned_by_optimal"]
+    if own and own != optimal:
+        notes.append(f"The scenario's plan never shows {_cells(own)}.")
+    if optimal:
+        notes.append(f"Even the optimal plan never shows {_cells(optimal)}.")
     if breaking := keyword["breaking_intensity"]:
         notes.append(f"Under the scenario's policy, bids break past intensity {breaking:.3g}.")
     elif breaking == 0:
@@ -117,11 +134,13 @@ def _caveats(plans: Plans) -> list[str]:
     def where(names: "pd.Series[Any]", sentence: str) -> str:
         if not (count := names.nunique()):
             return ""
-        place = f"In {count:,} keyword{'s' * (count > 1)}, such as {names.iloc[0]}," if len(table) > 1 else "Here"
-        return f"{place} {sentence}"
+        place = f"In {count:,} keywords, such as" if count > 1 else "In keyword"
+        return f"{place} {names.iloc[0]}, {sentence}" if len(table) > 1 else f"Here {sentence}"
 
     guessed = ads["keyword"].isin(table["keyword"][inferred])
     typical = [f"{rate:.3g} at distance {k}" for k, rate in plans.summary.get("typical_rates", {}).items()]
+    waits = plans.plans.pivot(index="keyword", columns="plan", values="queries_needed")
+    slower = waits.index[waits["paper"] * 1.01 < waits.get("optimal_same_loss", default=0)].to_series()
     notes = [
         f"The typical rates are {_listed(typical)}." * bool(typical),
         f"Queries needed: until every CTR is known within {100 * plans.summary['precision']:g}% of itself, at 95% for "
@@ -141,6 +160,12 @@ def _caveats(plans: Plans) -> list[str]:
             table["keyword"][~inferred & ~table["is_nash"]],
             "somebody gains by a new bid already, so safe means only that no move becomes more tempting.",
         ),
+        where(
+            slower,
+            "k-swap needs fewer queries than the optimal plan at its loss, which evens out exposure although low CTRs "
+            'need more. exploration.objective = "worst_known" aims at precision.',
+        )
+        * (plans.scenario.exploration.objective == "least_exposure"),
         where(table["keyword"][table["tied"]], "scores are tied. The earlier ad ranks first and pays its own bid."),
         where(table["keyword"][table["intensity_capped"]], "the intensity stops short, where a probability reaches 1."),
         where(
@@ -156,6 +181,10 @@ def _limit(limit: Mapping[str, Any]) -> str:
         return _CAUSES.get(limit["cause"], str(limit["cause"]))
     origin, target = (f"rank {rank}" if rank else "unranked" for rank in (limit["from_rank"], limit["to_rank"]))
     return f"ad {limit['advertiser']}'s move from {origin} to {target}"
+
+
+def _cells(cells: list[Mapping[str, Any]]) -> str:
+    return _listed([f"ad {cell['advertiser']} in slot {cell['slot']}" for cell in cells])
 
 
 def _listed(items: list[str]) -> str:

@@ -53,11 +53,12 @@ class Yardstick:
 
     def columns(self, plan: Plan) -> Columns:
         """[B] each. The loss is the share of revenue that the engine expects to give up, by its estimates."""
-        shown, before = plan.exposure.shown, self._revenue
+        shown, before, ranked = plan.exposure.shown, self._revenue, self.cells.any(axis=(1, 2))
         lost = before - self.revenue(plan, self.situation.auction.estimates)
         lost[abs(lost) <= 1e-13 * before] = 0
         return {
-            "least_exposure": shown.min(axis=(1, 2), where=self.cells, initial=1) * self.cells.any(axis=(1, 2)),
+            "least_exposure": shown.min(axis=(1, 2), where=self.cells, initial=1) * ranked,
+            "least_shown_exposure": shown.min(axis=(1, 2), where=self.cells & (shown > 0), initial=1) * ranked,
             "revenue_loss": np.divide(lost, before, out=np.zeros_like(lost), where=before > 0),
             "unlearned_cells": (self.cells & (shown == 0)).sum(axis=(1, 2)),
             "queries_needed": self.queries_needed(plan).max(axis=(1, 2), where=self.cells, initial=0),

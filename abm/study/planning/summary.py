@@ -18,18 +18,23 @@ _IN_INPUT_ORDER = {"advertisers": "advertiser", "bids": "bid", "prices": "price"
 def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], exposure: Floats) -> list[Record]:
     """`owners` gives each row's keyword as an index. Rows are sorted by it."""
 
-    def rows(name: str, kept: "pd.Series[bool] | None" = None) -> list[list[Record]]:
+    def rows(name: str, kept: "pd.Series[bool] | None" = None, only: list[str] | None = None) -> list[list[Record]]:
         chosen = np.ones(len(owners[name]), dtype=bool) if kept is None else kept.to_numpy()
-        table = tables[name][chosen].drop(columns="keyword")
+        table = tables[name].loc[chosen, only or tables[name].columns.drop("keyword")]
         columns = [table[column].tolist() for column in table]
         records = [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
         edges = owners[name][chosen].searchsorted(np.arange(len(exposure) + 1))
         return [records[start:stop] for start, stop in pairwise(edges)]
 
-    unseen = rows("cells", tables["cells"]["exposure"] == 0)
-    parts = map(rows, ("keywords", "advertisers", "plans", "limits", "envy"))
+    def unseen(column: str) -> list[list[Record]]:
+        """A keyword too large for the optimal plan lacks its column."""
+        cells = tables["cells"].get(column, default=pd.Series(1, tables["cells"].index)) == 0
+        return rows("cells", cells, ["advertiser", "slot"])
+
+    parts = [rows(name) for name in ("keywords", "advertisers", "plans", "limits", "envy")]
+    parts += [unseen("exposure"), unseen("optimal_exposure")]
     names, summaries = tables["keywords"]["keyword"].tolist(), []
-    for name, [own], ads, plans, limits, envy, cells, shown in zip(names, *parts, unseen, exposure, strict=True):
+    for name, [own], ads, plans, limits, envy, never, never_optimal, shown in zip(names, *parts, exposure, strict=True):
         ranked = sorted((ad for ad in ads if ad["rank"] is not pd.NA), key=lambda ad: ad["rank"])
         paper = [limit for limit in limits if limit["plan"] == "paper"]
         summaries.append(
@@ -45,7 +50,8 @@ def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], 
                 "value_intervals_with_overbids": [[ad["value_low_with_overbids"], ad["value_high"]] for ad in ads],
                 "fits_sne": [ad["fits_sne"] for ad in ads],
                 "envies": envy,
-                "never_learned": [{"advertiser": cell["advertiser"], "slot": cell["slot"]} for cell in cells],
+                "never_learned": never,
+                "never_learned_by_optimal": never_optimal,
                 "plans": {plan["plan"]: _plan(plan, limits) for plan in plans},
             }
         )
