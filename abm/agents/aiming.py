@@ -3,7 +3,7 @@
 import numpy as np
 
 from abm.agents.strategy import Turn
-from abm.arrays import Floats, Ints
+from abm.arrays import Bools, Floats, Ints
 from abm.auction.menu import Choice, just_above
 from abm.auction.position import at
 from abm.auction.tolerance import TOLERANCE
@@ -76,6 +76,11 @@ def highest_bid(turn: Turn, choice: Choice, tick: float) -> Floats:
     return np.minimum(np.where(option == menu.current, np.maximum(bids, turn.bids), bids), turn.values)
 
 
+def beats_fee(turn: Turn, gains: Floats) -> Bools:
+    """A gain that equals the fee does not exceed it, however it was rounded."""
+    return gains > turn.fees * (1 + TOLERANCE)
+
+
 def unless_too_dear(turn: Turn, gains: Floats, bids: Floats) -> Floats:
     """Under a fee, even a strategy that bids every epoch moves only for a gain above it."""
-    return np.where((turn.fees > 0) & (gains <= turn.fees), turn.bids, bids)
+    return np.where((turn.fees == 0) | beats_fee(turn, gains), bids, turn.bids)

@@ -6,7 +6,7 @@ keyword auctions" (2007).
 
 import numpy as np
 
-from abm.agents.aiming import balanced_bid, bid_for, highest_bid, lowest_bid, unless_too_dear
+from abm.agents.aiming import balanced_bid, beats_fee, bid_for, highest_bid, lowest_bid, unless_too_dear
 from abm.agents.strategy import Strategy, Turn
 from abm.arrays import Floats
 from abm.auction.menu import Choice
@@ -31,7 +31,7 @@ class BestResponse(Strategy):
 
     def bid(self, turn: Turn) -> Floats:
         choice = turn.best()
-        moves = choice.gain > turn.fees
+        moves = beats_fee(turn, choice.gain)
         if not moves.any():
             return turn.bids
         return np.where(moves, bid_for(turn, choice, self.settings.advertisers.tick), turn.bids)

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.equilibrium import solve_equilibrium
-from abm.auction.tolerance import TOLERANCE, bids_differ
+from abm.auction.tolerance import ROUNDING, TOLERANCE, bids_differ
 from abm.compiled import kernel
 
 ABSENT = -1.0  # the score of an ad that is not in the market: under any reserve
@@ -41,9 +41,9 @@ class Book:
     ) -> Self:
         """Rank given bids. A tie goes to the ad that comes first in `order`, by default the input's."""
         scores = np.where(present, _scores(weights, bids, reserve), ABSENT)
-        order = np.broadcast_to(np.arange(bids.shape[1]), bids.shape) if order is None else order
-        by_rank = np.argsort(-np.take_along_axis(scores, order, axis=1), axis=1, kind="stable")
-        return cls(weights, bids.astype(float), scores, np.take_along_axis(order, by_rank, axis=1), reserve)
+        order = np.tile(np.arange(bids.shape[1]), (len(bids), 1)) if order is None else order.copy()
+        _sort_again(order, scores, np.arange(len(bids)))
+        return cls(weights, bids.astype(float), scores, order, reserve)
 
     @classmethod
     def at_equilibrium(
@@ -88,7 +88,7 @@ def _scores(weights: Floats, bids: Floats, reserve: float) -> Floats:
     scores = weights * bids
     if reserve:
         # A bid of exactly reserve / weight must not fall short by rounding.
-        scores[(scores < reserve) & (scores >= reserve * (1 - 1e-14))] = reserve
+        scores[(scores < reserve) & (scores >= reserve * (1 - ROUNDING))] = reserve
     return scores
 
 
@@ -100,8 +100,10 @@ def _sort_again(order: Ints, scores: Floats, keywords: Ints) -> None:
             continue
         for rank in range(1, order.shape[1]):
             ad = order[keyword, rank]
-            place = rank
-            while place and scores[keyword, order[keyword, place - 1]] < scores[keyword, ad]:
+            place, score = rank, scores[keyword, ad]
+            while place and score - scores[keyword, order[keyword, place - 1]] > ROUNDING * abs(score):
                 order[keyword, place] = order[keyword, place - 1]
                 place -= 1
             order[keyword, place] = ad
+            if place:  # a lead that is only rounding is no lead
+                scores[keyword, ad] = min(score, scores[keyword, order[keyword, place - 1]])

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
-from abm.auction.tolerance import TOLERANCE
+from abm.auction.tolerance import ROUNDING, TOLERANCE
 from abm.compiled import kernel
 from abm.errors import InputError
-
-ROUNDING = 1e-14  # what turning a score into a bid may blur
 
 
 class Enquiry(NamedTuple):

@@ -5,6 +5,7 @@ import numpy as np
 from abm.arrays import Bools, Floats
 
 TOLERANCE = 1e-9
+ROUNDING = 1e-12  # scores this close are a tie that arithmetic has blurred
 
 
 def negligible_gain(values: Floats, ctr: Floats) -> Floats:
