@@ -119,6 +119,21 @@ class MarketSettings(Table):
             raise ValueError(f"slot_factors needs {self.slots} numbers, one a slot, that never rise.")
         return self
 
+    @model_validator(mode="after")
+    def _one_stay(self) -> Self:
+        for key in ("newcomers", "departures"):
+            ads = [change.advertiser for change in getattr(self, key)]
+            if repeated := [ad for ad in ads if ads.count(ad) > 1]:
+                raise ValueError(f"{key} names ad {repeated[0]!r} twice. An ad enters once and leaves once.")
+        entries = {newcomer.advertiser: newcomer.phase for newcomer in self.newcomers}
+        for departure in self.departures:
+            if departure.phase <= (entry := entries.get(departure.advertiser, 0)):
+                raise ValueError(
+                    f"ad {departure.advertiser!r} enters in phase {entry} but is gone from phase {departure.phase}, "
+                    "and an ad cannot return. Let it depart later."
+                )
+        return self
+
     def _check_typed_shapes(self) -> None:
         if self.ctr is None or (self.values is None and self.bids is None):
             raise ValueError("a market typed in needs ctr, and values or bids.")

@@ -43,3 +43,15 @@ def test_only_exploration_unburies_a_good_newcomer(policy, last_rank):
     result = run({"market.values": [10, 5, 20]}, policy, newcomers=[{"advertiser": "c", "prior_factor": 0.02}])
     ranks = result.advertisers.query("advertiser == 'c'")["rank"].tolist()
     assert (ranks[0], ranks[-1]) == (3, last_rank)
+
+
+@pytest.mark.parametrize(
+    ("market", "message"),
+    [
+        ({"newcomers": [{"advertiser": 1, "phase": 3}], "departures": [{"advertiser": 1, "phase": 2}]}, "return"),
+        ({"newcomers": [{"advertiser": 1, "phase": 2}, {"advertiser": 1, "phase": 3}]}, "ad 1 twice"),
+    ],
+)
+def test_an_ad_has_one_stay(market, message):
+    with pytest.raises(abm.InputError, match=message):
+        abm.load_scenario({"phases": 3, "market": market})
