@@ -18,7 +18,7 @@ SCENARIO = {
     "market": {"keywords": 500},
     "advertisers": {"measure_gains": False},
     # One rate for all three: under first price no rate above 0 is safe.
-    "sweep": {"engine.pricing": list(RULES), "exploration.rate": [0.0, 0.05, 0.1, 0.2, 0.3]},
+    "sweep": {"engine.pricing": list(RULES), "exploration.rate": [0.0, 0.1, 0.2, 0.3]},
 }
 
 
