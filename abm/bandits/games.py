@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from abm.arrays import Floats, Ints
+from abm.compiled import kernel
+
+TIE = 1e-12  # scores or welfare that differ by a smaller share are equal
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,7 @@ def slots_of(pages: Ints, ads: int) -> Ints:
 
 def at_slots(table: Floats, held: Ints) -> Floats:
     """[G, A]: the entries of `table` [G, A, K], or one that broadcasts to it, at the slots held; else 0."""
-    slots = table.shape[-1]
-    games, ads = np.ogrid[: len(held), : held.shape[1]]
-    entries = np.broadcast_to(table, (*held.shape, slots))[games, ads, np.minimum(held, slots - 1)]
-    return np.where(held < slots, entries, 0.0)
+    return _at_slots(np.broadcast_to(table, (*held.shape, table.shape[-1])), held)
 
 
 def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
@@ -52,3 +52,12 @@ def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
     quotient = np.zeros(np.broadcast_shapes(numerator.shape, denominator.shape))
     np.divide(numerator, denominator, out=quotient, where=denominator > 0)
     return quotient
+
+
+@kernel
+def _at_slots(table: Floats, held: Ints) -> Floats:
+    entries = np.empty(held.shape)
+    for game in range(held.shape[0]):
+        for ad in range(held.shape[1]):
+            entries[game, ad] = table[game, ad, held[game, ad]] if held[game, ad] < table.shape[2] else 0.0
+    return entries

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
 from abm.bandits.estimators import pooled_quality
-from abm.bandits.games import Games, slots_of
+from abm.bandits.games import TIE, Games, slots_of
 from abm.compiled import kernel
 
 type ClickModel = Literal["independent", "precedence"]
@@ -63,7 +63,7 @@ def is_clicked(seed: int, round_: int, ad: int, slot: int, chance: float, preced
 @kernel
 def _observe(state: Floats, impressions: Ints, slot_factors: Floats, ad: int, slot: int, click: bool) -> None:
     impressions[ad, slot] += 1
-    weight = 0.0  # summed afresh, so that equal counts tie exactly
+    weight = 0.0  # summed afresh, so that rounding cannot pile up and break a tie
     for each in range(len(slot_factors)):
         weight += slot_factors[each] * impressions[ad, each]
     state[CLICKS, ad] += click
@@ -74,12 +74,12 @@ def _observe(state: Floats, impressions: Ints, slot_factors: Floats, ad: int, sl
 
 @kernel
 def _rank(state: Floats, bids: Floats, round_: int, optimistic: bool, order: Ints) -> None:
-    """Score the ads and sort `order`, which the last round left nearly sorted."""
+    """Score the ads and sort `order`, which the last round left nearly sorted. Ties go to the lowest index."""
     bonus = np.sqrt(2 * np.log(round_ + 1)) if optimistic else 0.0
     for ad in range(len(bids)):
         if not optimistic:
             state[INDEX, ad] = (state[CLICKS, ad] + 1) / (state[WEIGHT, ad] + 2)
-            state[SCORE, ad] = bids[ad] * (state[CLICKS, ad] + 1) / (state[WEIGHT, ad] + 2)
+            state[SCORE, ad] = bids[ad] * state[INDEX, ad]
         elif state[WEIGHT, ad] > 0:
             state[INDEX, ad] = state[MEAN, ad] + bonus * state[SPREAD, ad]
             state[SCORE, ad] = bids[ad] * state[INDEX, ad]
@@ -90,7 +90,7 @@ def _rank(state: Floats, bids: Floats, round_: int, optimistic: bool, order: Int
         score = state[SCORE, ad]
         while place > 0:
             above = order[place - 1]
-            if state[SCORE, above] > score or (state[SCORE, above] == score and above < ad):
+            if state[SCORE, above] >= score * (1 - TIE) if above < ad else state[SCORE, above] > score * (1 + TIE):
                 break
             order[place] = above
             place -= 1

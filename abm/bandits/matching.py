@@ -3,10 +3,9 @@
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
+from abm.bandits.games import TIE
 from abm.bandits.steps import Steps
 from abm.compiled import kernel
-
-TIE = 1e-12  # welfare that differs by a smaller share is equal
 
 
 def best_pages(bids: Floats, ctr: Floats) -> Ints:

@@ -67,3 +67,12 @@ def test_no_clicks_no_bids_and_a_worthless_slot_cost_nothing(optimistic):
     assert (games.impressions.sum(axis=1) == 50).all()
     assert not games.spend.any() and not games.estimates.any()
     assert ((games.prices >= 0) & (games.prices <= bids)).all()
+
+
+@pytest.mark.parametrize("optimistic", [False, True])
+def test_rounding_breaks_no_tie(optimistic):
+    rng = np.random.default_rng(0)
+    bids, factors = rng.integers(1, 6, (300, 4)) * 1.0, np.tile([1, 0.7, 0.3], (300, 1))
+    game = rng.random((300, 4, 1)) * factors[:, None], factors, np.arange(300)
+    in_cents, in_dimes = (IndexRule(40, optimistic).play(each, *game).impressions for each in (bids, bids / 10))
+    assert (in_cents == in_dimes).all()
