@@ -27,7 +27,8 @@ def regrets() -> pd.DataFrame:
     rows = []
     for rule, keys in RULES.items():
         for rounds in LENGTHS:
-            regret = abm.run(SCENARIO, keys | {"queries": rounds}).keywords["regret"]
+            # These rules read no earlier estimates, so none need be drawn.
+            regret = abm.run(SCENARIO, keys | {"queries": rounds, "market.exact_estimates": True}).keywords["regret"]
             rows += [(rule, "mean", rounds, regret.mean()), (rule, "worst", rounds, regret.max())]
     rows += [("published", case, t, factor * t ** (2 / 3)) for case, factor in PUBLISHED.items() for t in LENGTHS]
     return pd.DataFrame(rows, columns=["rule", "case", "T", "regret"])

@@ -30,9 +30,7 @@ MECHANISMS = {
 def figures(result: abm.Result, bandit: pd.DataFrame) -> dict[str, Estimate]:
     """At the bids that each mechanism intends: an equilibrium, or the true values."""
     keywords = result.keywords
-    gain = keywords["total_gain"]
-    if "regret" in keywords:  # measured on fresh games, and not cut to 0 where noise hides it
-        gain = result.table("deviations").groupby("keyword")["measured_gain"].sum()
+    gain = keywords["measured_gain" if "regret" in keywords else "total_gain"]  # simulated, or exact
     best_welfare = bandit["welfare"] + bandit["regret"] / QUERIES
     return {
         "Revenue / VCG's": ratio(keywords["revenue"].to_numpy(), bandit["vcg_revenue"].to_numpy()),

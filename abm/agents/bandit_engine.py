@@ -23,7 +23,11 @@ STANDARD_ERRORS = 5  # by which a simulated gain must stand out before it counts
 
 
 class BanditEngine(SearchEngine):
-    """The rule sees bids, clicks, slot factors and pre-estimates. The truth only draws clicks and measures."""
+    """The rule sees bids, clicks, slot factors and pre-estimates.
+
+    The true CTRs draw the clicks, real and simulated, and give the slot factors that the paper takes as known.
+    The values only measure regret and VCG's revenue.
+    """
 
     steady = False  # each game ends on other estimates
 
@@ -61,7 +65,8 @@ class BanditEngine(SearchEngine):
         seeds = self.traffic_rng.integers(2**63, size=len(bids))
         known = self.slot_factors, self._pre_estimates
         self._forecaster = Forecaster(self.rule, self._truth, *known, self.simulated_games, seeds)
-        self._play()  # an unrecorded game, so that epoch 0 has its payoffs
+        self._play()  # so that epoch 0 has its payoffs
+        self._game_in_hand = not self._responds.any()  # it can be epoch 1's too, if nobody reacts to it
 
     def seat_equilibrium(self, values: Floats, ctr: Floats, present: Bools) -> None:
         self.seat(values, present)
@@ -75,10 +80,13 @@ class BanditEngine(SearchEngine):
     def accept(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
         changed = bids_differ(self._bids[keywords, ads], bids)
         self._bids[keywords[changed], ads[changed]] = bids[changed]
+        self._game_in_hand &= not changed.any()
         return changed
 
     def serve(self, ctr: Floats) -> Traffic:
-        self._play()
+        if not self._game_in_hand:
+            self._play()
+        self._game_in_hand = False
         impressions, clicks = self._games.impressions, self._games.clicks
         if empty := ctr.shape[2] - self.slots:
             impressions, clicks = (np.pad(each, [(0, 0), (0, 0), (0, empty)]) for each in (impressions, clicks))
@@ -90,15 +98,20 @@ class BanditEngine(SearchEngine):
         self._forecaster.release()
 
     def opening_columns(self, everyone: Enquiry, fees: Floats, ctr: Floats) -> Columns:
-        if self.settings.advertisers.measure_gains:
-            best_bids, _, _, clicks, cost, error = self._forecast(everyone)[0]
-            self._opening_rows = {
-                "keyword": everyone.keywords, "advertiser": everyone.ads, "information": everyone.ads,
-                "value": everyone.values, "bid": self._bids.flatten(), "best_bid": best_bids,
-                "measured_gain": everyone.values * clicks - cost, "gain_error": error,
-                "simulated_games": np.full(len(error), self.simulated_games),
-            }  # fmt: skip
-        return {}
+        """Gains as measured. Cut to 0 where noise hides them, as `gain` is, their mean would be too low."""
+        if not self.settings.advertisers.measure_gains:
+            return {}
+        best_bids, _, _, clicks, cost, error = self._forecast(everyone)[0]
+        gains = everyone.values * clicks - cost
+        self._opening_rows = {
+            "keyword": everyone.keywords, "advertiser": everyone.ads, "information": everyone.ads,
+            "value": everyone.values, "bid": self._bids.flatten(), "best_bid": best_bids,
+            "measured_gain": gains, "gain_error": error, "simulated_games": np.full(len(error), self.simulated_games),
+        }  # fmt: skip
+        return {
+            "measured_gain": np.bincount(everyone.keywords, gains),
+            "measured_gain_by_shading": np.bincount(everyone.keywords, gains * (best_bids < everyone.values)),
+        }
 
     def epoch_columns(self, values: Floats, ctr: Floats) -> Columns:
         best_welfare, vcg_revenue = self._vcg

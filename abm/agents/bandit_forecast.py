@@ -1,11 +1,12 @@
 """What each advertiser would get from another bid under a bandit rule."""
 
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from abm.agents.bandit_setup import BanditRule
-from abm.arrays import Bools, Floats, Ints
+from abm.arrays import Bools, Floats, Ints, Labels
 from abm.auction.menu import Enquiry
 from abm.bandits.deviation import Deviation, ExploreFirstSimulation, IndexSimulation, Simulation
 from abm.bandits.index_rules import IndexRule
@@ -43,14 +44,11 @@ class Forecaster:
                 informed, self.rule.rewards_truth(None, *known), self.rule.rewards_truth(beliefs, *known)
             )
         open_ = np.flatnonzero(~certain | (bids[keywords, ads] != enquiry.values[rows]))
-        found = [
-            self._deviation(
-                keywords[row], ads[row], enquiry.values[rows[row]], bids[keywords[row]].tobytes(),
-                None if informed[row] else beliefs[row].tobytes(), certain[row],
-            )
-            for row in open_
-        ]  # fmt: skip
-        return rows[open_], np.reshape(found, (-1, len(Deviation._fields))), certain[open_]
+        views = np.where(informed[open_], np.array(None), _row_bytes(beliefs[open_]))
+        asked = keywords[open_], ads[open_], enquiry.values[rows[open_]], _row_bytes(bids)[keywords[open_]]
+        found = map(self._deviation, *(each.tolist() for each in (*asked, views, certain[open_])))
+        numbers = np.fromiter(chain.from_iterable(found), np.float64)
+        return rows[open_], numbers.reshape(-1, len(Deviation._fields)), certain[open_]
 
     def release(self) -> None:
         """Free the games now. A model is full of cycles, so it can outlive its run by many blocks."""
@@ -73,3 +71,8 @@ class Forecaster:
         if (len(self._kept) + 1) * simulation.estimates.nbytes <= KEPT_BYTES:
             self._kept[keyword] = simulation
         return simulation
+
+
+def _row_bytes(table: Floats) -> Labels:
+    """Each row as a `bytes` object, which can be a key of a cache."""
+    return np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}")[:, 0].astype(object)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.arrays import Floats, Ints
+from abm.bandits.binomial import binomial_draws
 from abm.bandits.explore_first import ExploreFirst
 from abm.bandits.games import at_slots, slots_of
 from abm.bandits.index_rules import IndexRule
@@ -80,10 +81,9 @@ class ExploreFirstSimulation(Simulation):
         rng = np.random.default_rng(seed)
         batches = []
         for start in range(0, 2 * draws, at_once := max(CELLS_AT_ONCE // ctr.size, 1)):
-            # With the games last, NumPy sets up each cell's sampler only once.
-            clicks = rng.binomial(shown[..., None], ctr[..., None], (*ctr.shape, min(at_once, 2 * draws - start)))
-            batches.append(rule.estimate(clicks.transpose(2, 0, 1), shown, slot_factors))
-        self.estimates = np.ascontiguousarray(np.concatenate(batches)).reshape(2, draws, rule.ads, -1)
+            clicks = binomial_draws(shown, ctr, min(at_once, 2 * draws - start), rng)
+            batches.append(rule.estimate(clicks, shown, slot_factors))
+        self.estimates = np.concatenate(batches).reshape(2, draws, rule.ads, -1)
 
     def payoffs(self, bids: Floats, ad: int, value: float, beliefs: Floats | None) -> Floats:
         estimates = self.estimates[CHOOSING]

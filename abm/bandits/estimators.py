@@ -20,7 +20,7 @@ def pooled_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Flo
 def paper_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
     """α′ = the mean of X / βY over the cells shown. It is not clipped, so it can exceed 1."""
     weighted = impressions * slot_factors[..., None, :]
-    return ratio(np.einsum("...k->...", ratio(clicks, weighted)), np.count_nonzero(weighted, axis=-1))
+    return ratio(np.einsum("...k->...", ratio(clicks, weighted)), np.einsum("...k->...", np.sign(weighted)))
 
 
 def falling_rates(clicks: Ints, impressions: Ints) -> Floats:

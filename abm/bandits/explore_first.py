@@ -4,6 +4,7 @@ Exploration ignores the bids, so a game is drawn as counts and costs the same fo
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -38,7 +39,7 @@ class ExploreFirst:
         if self.ads < self.slots:
             raise InputError(f"{self.ads} ads cannot fill {self.slots} slots. Use at most {self.ads} slots.")
 
-    @property
+    @cached_property
     def explored(self) -> int:
         return exploration_rounds(self.rounds)
 
@@ -69,7 +70,8 @@ class ExploreFirst:
 
     def estimated_ctr(self, estimates: Floats, slot_factors: Floats) -> Floats:
         """[G, N, K]: μ′ = α′β."""
-        return estimates * slot_factors[..., None, :]
+        ctr: Floats = np.einsum("...n,...k->...nk", estimates[..., 0], slot_factors)
+        return ctr
 
     def page(self, bids: Floats, estimates: Floats) -> Ints:
         """[G, K]: the ad in each slot after exploration."""

@@ -31,7 +31,8 @@ def rank(scores: Floats) -> Ints:
 
 def ranked_steps(bids: Floats, quality: Floats, ads: Ints, slots: int) -> Steps:
     """The steps of the `ads` [G, A], when `slots` slots go to the highest bid × quality."""
-    return Steps(*_ranked_steps(bids, quality, ads, slots))
+    likely_order = np.argsort(-(bids[:8] * quality[:8]).sum(axis=0))  # saves sorting, where the games are alike
+    return Steps(*_ranked_steps(bids, quality, ads, slots, likely_order))
 
 
 @kernel
@@ -55,7 +56,7 @@ def _payment(starts: Floats, slots: Ints, worth: Floats, bids: Floats, held: Int
 
 
 @kernel
-def _ranked_steps(bids: Floats, quality: Floats, chosen: Ints, slots: int) -> tuple[Floats, Ints]:
+def _ranked_steps(bids: Floats, quality: Floats, chosen: Ints, slots: int, order: Ints) -> tuple[Floats, Ints]:
     games, ads = quality.shape
     starts = np.empty((games, chosen.shape[1], slots))
     held = np.empty(starts.shape, np.int64)
@@ -64,9 +65,9 @@ def _ranked_steps(bids: Floats, quality: Floats, chosen: Ints, slots: int) -> tu
         # Where ads run out, the last slot is contested by a rival of score 0 that loses ties.
         for place in range(slots + 1):
             scores[place], leaders[place] = -1.0, ads
-        for ad in range(ads):
+        for ad in order:
             score, place = bids[game, ad] * quality[game, ad], slots + 1
-            while place > 0 and scores[place - 1] < score:
+            while place > 0 and (scores[place - 1] < score or (scores[place - 1] == score and leaders[place - 1] > ad)):
                 scores[place], leaders[place] = scores[place - 1], leaders[place - 1]
                 place -= 1
             scores[place], leaders[place] = score, ad

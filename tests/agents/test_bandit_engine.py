@@ -73,6 +73,48 @@ def test_noise_moves_nobody():
     assert (first["gain"] > 0).mean() < 0.1
 
 
+def test_the_measured_gain_does_not_shrink_with_fewer_games():
+    def keywords(copies, games):
+        market, also = ALIKE | {"keywords": copies}, {"epochs": 1, "advertisers.strategy": "hold"}
+        result = tables(market, information="omniscient", payment="estimate", simulated_games=games, also=also)
+        return result["keywords"]
+
+    few, many = keywords(40, 1_000).mean(numeric_only=True), keywords(1, 100_000).iloc[0]
+    assert few["measured_gain"] == approx(many["measured_gain"], rel=0.1)
+    assert few["total_gain"] < 0.9 * many["total_gain"]
+    assert many["measured_gain_by_shading"] == approx(many["measured_gain"])
+
+
+def test_under_theorem_3_a_leader_overbids_and_the_weakest_ad_shades():
+    market = {"values": [1, 0.5, 0.4], "ctr": [[0.3, 0.15]] * 3}
+    result = tables(market, information="omniscient", payment="estimate", simulated_games=20_000, also={"epochs": 1})
+    leader, _, weakest = result["deviations"].to_dict("records")
+    assert leader["best_bid"] > 1 and weakest["best_bid"] < 0.4
+    # A game, from a separate simulation of 400,000.
+    assert (leader["measured_gain"] * 1_000, weakest["measured_gain"] * 1_000) == approx((1.32, 0.5), rel=0.15)
+    assert result["keywords"]["measured_gain_by_shading"][0] == weakest["measured_gain"]
+
+
+@pytest.mark.parametrize(
+    "engine", [{"payment": "estimate"}, {"payment": "pre_estimate"}, {"estimator": "per_cell"}, {"mechanism": "ucb"}]
+)
+def test_values_reach_no_page_and_no_payment(engine):
+    def served(values):
+        market = {"values": values, "bids": [3, 2, 1], "ctr": [[0.5, 0.4], [0.6, 0.1], [0.7, 0.3]]}
+        also = {"advertisers.strategy": "hold", "advertisers.measure_gains": False}
+        return tables(market, also=also, **engine)["bids"][["rank", "impressions", "clicks", "spend"]]
+
+    assert served([3, 2, 1]).equals(served([1, 5, 9]))
+
+
+def test_every_epoch_plays_a_new_game_on_its_own_bids():
+    also = {"advertisers.strategy": "truthful", "advertisers.measure_gains": False}
+    market = {"values": [1, 9], "ctr": [[0.5]] * 2, "keywords": 5}
+    for bids in ([1, 9], [9, 1]):
+        ad = tables(market | {"bids": bids}, also=also)["bids"].query("epoch > 0 and advertiser == 2")
+        assert (ad["rank"] == 1).all() and (ad.groupby("keyword")["spend"].nunique() == 3).all()
+
+
 def test_a_fee_above_the_gain_holds_the_bids():
     def changes(fee):
         also = {"advertisers.bid_change_fee": fee}
@@ -184,4 +226,4 @@ def test_compare_shows_who_shades():
     result = abm.compare(overrides=keys, workers=1)
     levels = result.summary["levels"]
     assert levels["informed"]["stable_share"] == 1 > levels["omniscient"]["stable_share"]
-    assert result.table("deviations").groupby("information")["measured_gain"].mean()["omniscient"] > 0
+    assert levels["informed"]["measured_gain"] == 0 < levels["omniscient"]["intervals"]["measured_gain_by_shading"][0]
