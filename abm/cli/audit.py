@@ -98,6 +98,10 @@ def _print_verdicts(result: "Audit") -> None:
             say(f"{name}: {witness['reason']}")
             for game in witness["games"]:
                 say(f"    bids {_listed(game['bids'])}:  {_pages(game['pages'], witness['clicks'])}")
+            for click in witness["clicks"]:
+                t, ad, slot = click["round"], click["ad"], click["slot"]
+                if all(game["pages"][t - 1][slot - 1] != ad for game in witness["games"]):
+                    say(f"    unseen: ad {ad} would be clicked in slot {slot} of round {t}")
 
 
 def _listed(numbers: list[float]) -> str:

@@ -19,6 +19,7 @@ def test_verdicts_witnesses_and_files(kswap_audit, tmp_path):
     assert result.exit_code == 0
     assert "exhaustive enumeration" in result.stdout
     assert "bids (1, 1, 1):  [1* 2] [2 3*] [3 1*]" in result.stdout
+    assert "[1* 2*] [2 3] [1 2]\n    unseen: ad 1 would be clicked in slot 2 of round 3" in result.stdout
     assert "it fails type_II_separated" in result.stdout
     assert not pd.read_csv("found/properties.csv", index_col="property")["holds"]["clickwise_monotone"]
     assert nx.read_graphml("found/influence.graphml").has_edge("round 1: ad 1 in slot 1", "ad 1")
