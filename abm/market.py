@@ -17,6 +17,7 @@ class Market:
     values: Floats | None = None  # [B, N], per click
     bids: Floats | None = None  # [B, N]; None starts at an equilibrium
     history_clicks: Ints | None = None  # [B, N, K], behind `estimates` if those came from counts
+    table_rows: Ints | None = None  # [B], where a market table first names each keyword
     context_probabilities: Floats | None = None  # [B, C]
     context_effects: Floats | None = None  # [B, C, N, K], what a context multiplies `ctr` and `estimates` by
 

@@ -122,10 +122,23 @@ def plan(
     tables = {
         name: pd.concat(found or [pd.DataFrame({"keyword": []})], ignore_index=True) for name, found in parts.items()
     }
+    if len(markets.given) > 1 and point.scenario.market.file is not None:
+        _restore_table_order(study, keywords, tables)
     plans = Plans(point.scenario, study.summary(tables["keywords"]), **tables)
     if folder is not None:
         _write(plans, tables, _unused(folder), format)
     return plans
+
+
+def _restore_table_order(study: Study, keywords: list[dict[str, Any]], tables: dict[str, pd.DataFrame]) -> None:
+    """Keywords are planned in groups of one shape, but a reader expects them as the table lists them."""
+    rows: dict[str, int] = {}
+    for task in study.tasks():
+        if (given := task.block.given) is not None and given.table_rows is not None:
+            rows |= zip(given.keywords, given.table_rows.tolist(), strict=True)
+    keywords.sort(key=lambda keyword: rows[keyword["keyword"]])
+    for name, table in tables.items():
+        tables[name] = table.sort_values("keyword", key=lambda names: names.map(rows), kind="stable", ignore_index=True)
 
 
 def _check_options(precision: float, frontiers: int, file_format: str, workers: int | None) -> None:

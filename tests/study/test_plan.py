@@ -196,3 +196,13 @@ def test_under_vcg_a_plan_is_safe_only_for_true_bids():
     vcg = {"engine.pricing": "vcg", "exploration.policy": "optimal"}
     assert planned(EDELMAN | {"bids": [9, 3, 1]}, vcg)["safe"]
     assert not planned(EDELMAN | {"bids": [3, 4, 2]}, vcg)["safe"]
+
+
+def test_keywords_of_different_sizes_come_out_in_the_tables_order(tmp_path):
+    rows = [
+        f"{keyword},ad{ad},{9 - ad},0.2,0.1" for keyword, ads in (("z", 3), ("a", 2), ("m", 3)) for ad in range(ads)
+    ]
+    (tmp_path / "m.csv").write_text("\n".join(["keyword,advertiser,value,ctr_1,ctr_2", *rows]))
+    plans = abm.plan(tmp_path / "m.csv", frontiers=0)
+    assert [keyword["keyword"] for keyword in plans.summary["keywords"]] == ["z", "a", "m"]
+    assert plans.advertisers["keyword"].tolist() == list("zzzaammm")

@@ -62,6 +62,7 @@ def read_market_table(
             estimates=estimates[rows, :slot_count],
             values=numbers["value"][rows] if "value" in money else None,
             bids=numbers["bid"][rows] if "bid" in money else None,
+            table_rows=rows[:, 0],
         )
         if problem := first_problem(market):
             names = {"values": ["value"], "bids": ["bid"], "ctr": ctr_columns, "estimates": estimate_columns}
