@@ -19,7 +19,7 @@ EXPECTED = {
     "phases": {*INTENSITY, "How far the estimates are from the truth", "Revenue by phase", "Welfare by phase"},
     "two keys": {*INTENSITY, "Stability", "Revenue"},
     "three keys": {*INTENSITY, "Stability", "Revenue"},
-    "mechanisms": {"Stability", "Regret"},
+    "mechanisms": {"Stability", "Revenue against the first point", "Regret"},
     "bandit": {"Regret", "Revenue and welfare"},
     "bare": {"How each keyword ended", "Revenue and welfare"},
 }

@@ -17,6 +17,7 @@ MEASURES = {
     "stable_share": ("Stability", "Keywords whose bids hold", marks.SHARE),
     "mean_gain": ("Gain from deviating", f"Largest gain, mean ({marks.PER_QUERY})", marks.AMOUNT),
     "revenue": ("Revenue", f"Revenue ({marks.PER_QUERY})", marks.AMOUNT),
+    "revenue_difference": ("Revenue against the first point", f"Paired difference ({marks.PER_QUERY})", marks.AMOUNT),
     "ctr_error_after": ("CTR error at the end", "Error (clicks per impression)", marks.AMOUNT),
     "regret": ("Regret", "Regret (money per game)", marks.AMOUNT),
 }
