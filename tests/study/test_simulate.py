@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import abm
-from tests.markets import drawn, typed
+from abm.model import SponsoredSearch
+from tests.markets import drawn, model, typed
 
 TRUTH = [[0.2, 0.1], [0.3, 0.1], [0.25, 0.2]]
 MARKET = {"values": [10, 5, 8], "ctr": TRUTH, "estimates": [[0.2, 0.1], [0.2, 0.1], [0.02, 0.01]]}
@@ -33,3 +34,25 @@ def test_an_engine_that_never_explores_is_its_own_yardstick():
     keywords = abm.run(scenario).keywords
     for name in ("revenue", "welfare", "ctr_error_after"):
         assert_allclose(keywords[f"{name}_never_exploring"], keywords[name])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"advertisers.information": "omniscient", "market.carry_bids": True, "market.equilibrium": 0},
+        {"engine.pricing": "vcg", "engine.reserve": 0.05},
+        {"engine.pricing": "first_price"},
+        {"advertisers.information": "noisy"},
+        {"advertisers.strategy": "balanced"},
+        {"market.departures": [{"advertiser": 1, "phase": 2}]},
+    ],
+    ids=str,
+)
+def test_knowing_the_truth_gives_what_every_epoch_of_such_an_engine_would(keys):
+    scenario = drawn((4, 2), 20, 3, phases=2)
+    idle = model(scenario, keys | {"exploration.policy": "none"})
+    oracle = SponsoredSearch(idle.market, idle.settings, oracle=True)
+    oracle.run_model()
+    keywords = abm.run(scenario, keys).keywords
+    for name in ("revenue", "welfare"):
+        assert_allclose(keywords[f"{name}_knowing_truth"], oracle.tables()["keywords"][name])
