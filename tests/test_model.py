@@ -116,7 +116,7 @@ def test_the_three_update_orders():
     assert outcomes("random") == outcomes("fixed") | {(8, 8.5, 1)}
 
 
-def test_skipping_keywords_at_rest_changes_nothing(monkeypatch):
+def test_skipping_keywords_at_rest_and_asking_ahead_change_nothing(monkeypatch):
     scenario = drawn(epochs=8, advertisers=OMNISCIENT)
     quick = abm.run(scenario).bids
     monkeypatch.setattr("abm.agents.strategies.BestResponse.memoryless", False)

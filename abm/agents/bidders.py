@@ -49,6 +49,9 @@ class Bidders:
                 self.strategies[name] = strategy_class(name, settings)((keywords, ads), settings, rng)
         self._uses = {name: np.array(names) == name for name in self.strategies}
         self._memoryless = all(strategy.memoryless for strategy in self.strategies.values())
+        # So many rows of a plain auction's menu cost about as much as one more batch. Other menus are dear.
+        plain = settings.engine.mechanism == "gsp" and not settings.contexts.size
+        self._rows_worth_asking = 30_000 // (ads + 50) if plain and self._memoryless else 0
         if not any(strategy.reacts for strategy in self.strategies.values()):
             self.update = "simultaneous"
 
@@ -94,8 +97,7 @@ class Bidders:
     def respond(self, names: Collection[str] | None = None) -> Ints:
         """Give everyone a turn, or the users of some strategies. Returns the bids changed on each keyword."""
         changes = np.zeros(len(self.values), dtype=np.int64)
-        for keywords, ads in self._turns():
-            keywords, ads, bids = self._decide(keywords, ads, names)
+        for keywords, ads, bids in self._moves(names):
             if len(bids):
                 np.add.at(changes, keywords[self.engine.accept(keywords, ads, bids)], 1)
         if self._memoryless:
@@ -134,7 +136,8 @@ class Bidders:
         if not self._memoryless:
             return changed_last
         moving = np.zeros(len(self.values), dtype=bool)
-        moving[self._decide(*all_ads(np.flatnonzero(self.restless), self.values.shape[1]))[0]] = True
+        keywords, ads = all_ads(np.flatnonzero(self.restless), self.values.shape[1])
+        moving[keywords[self._decide(keywords, ads)[0]]] = True
         return moving
 
     def findings(self) -> dict[str, Floats]:
@@ -152,24 +155,39 @@ class Bidders:
                 columns[column] = np.where(self._uses[name], found, columns.get(column, np.nan))
         return columns
 
-    def _turns(self) -> Iterator[tuple[Ints, Ints]]:
+    def _moves(self, names: Collection[str] | None) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Batches of new bids. Each is decided only once the engine has accepted the one before."""
         keywords, ads = np.flatnonzero(self.restless), self.values.shape[1]
         # Drawn for keywords at rest too, so that two settings see the same orders.
         draws = self._order_rng.random(self.values.shape) if self.update == "random" else None
         if not len(keywords):
             return
         if self.update == "simultaneous":
-            yield all_ads(keywords, ads)
-        else:
-            order = np.tile(np.arange(ads), (len(keywords), 1)) if draws is None else draws[keywords].argsort(axis=1)
-            yield from ((keywords, next_up) for next_up in np.ascontiguousarray(order.T))
+            everyone = all_ads(keywords, ads)
+            rows, bids = self._decide(*everyone, names)
+            yield everyone[0][rows], everyone[1][rows], bids
+            return
+        order = np.tile(np.arange(ads), (len(keywords), 1)) if draws is None else draws[keywords].argsort(axis=1)
+        queues, next_turn = np.arange(len(keywords)), np.zeros(len(keywords), dtype=np.int64)
+        while len(queues):
+            # An ad that holds changes nothing, so the next few can be asked at once. The first to move counts.
+            ahead = max(min(self._rows_worth_asking // len(queues), ads), 1)
+            turns = next_turn[queues, None] + np.arange(ahead)
+            queue, turn = np.repeat(queues, ahead)[turns.ravel() < ads], turns[turns < ads]
+            rows, bids = self._decide(keywords[queue], order[queue, turn], names)
+            first = np.diff(queue[rows], prepend=-1) > 0
+            queue, turn = queue[rows[first]], turn[rows[first]]
+            yield keywords[queue], order[queue, turn], bids[first]
+            next_turn[queues] += ahead
+            next_turn[queue] = turn + 1
+            queues = queues[next_turn[queues] < ads]
 
     def _turn(self, enquiry: Enquiry) -> Turn:
         held = self.engine.bids[enquiry.keywords, enquiry.ads]
         return Turn(enquiry, held, self.fees[enquiry.ads], lambda asked: self.engine.menus([asked])[0])
 
-    def _decide(self, keywords: Ints, ads: Ints, names: Collection[str] | None = None) -> tuple[Ints, Ints, Floats]:
-        """Those of these advertisers who want another bid, and those bids."""
+    def _decide(self, keywords: Ints, ads: Ints, names: Collection[str] | None = None) -> tuple[Ints, Floats]:
+        """Which of these advertisers want another bid, and those bids."""
         present = self.present[keywords, ads]
         bids, moves = np.zeros(len(ads)), np.zeros(len(ads), dtype=bool)
         for name in self.strategies if names is None else names:
@@ -182,7 +200,7 @@ class Bidders:
             if answer is not turn.bids:
                 bids[rows] = wanted = _checked_bids(name, answer, len(rows))
                 moves[rows] = bids_differ(turn.bids, wanted)
-        return keywords[moves], ads[moves], bids[moves]
+        return np.flatnonzero(moves), bids[moves]
 
 
 def _overrides(strategy: Strategy, method: str) -> bool:

@@ -54,7 +54,7 @@ def _keywords(count: int) -> str:
 
 def _run(summary: Summary) -> Answer:
     count, verdicts = summary["keywords"], summary["verdicts"]
-    explores = summary["policy"] != "none" or summary["mechanism"] != "gsp"
+    explores = summary.get("explored_share", 1) > 0
     during = "while the engine explored" if explores else "with no exploration"
     if count == 1:
         changes = summary["bid_changes"]
@@ -132,7 +132,7 @@ def _level_column(level: Summary) -> list[tuple[str, str]]:
             unit = ", points" * (style is percent)
             rows.append((f"  paired difference{unit}", _figure(level["difference"], name, gap_style)))
     rows += [
-        ("Deviators", f"{level['deviators']:,}"),
+        ("Deviators", _figure(level, "deviators", "{:,}".format)),
         ("  gain each expected", _figure(level, "deviator_gain")),
         ("  really earned", _figure(level, "deviator_earned", _signed)),
         ("Revenue a query", _figure(level, "revenue", interval=False)),
@@ -188,6 +188,8 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"No starting equilibrium was found for {where(1 - found)}.")
     if (safe := summary.get("safe_share", 1)) < 1:
         notes.append(f"In {where(1 - safe)} the exploration is not guaranteed safe for informed advertisers.")
+    if summary["policy"] != "none" and (explored := summary.get("explored_share", 1)) < 1:
+        notes.append(f"In {where(1 - explored)} the plan explores nothing.")
     if capped := summary.get("intensity_capped_share"):
         notes.append(f"In {where(capped)} the intensity stopped short, where a probability reached 1.")
     if summary["unlearned_share"] and summary["policy"] != "none":

@@ -72,6 +72,7 @@ def summarise(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     columns = by_phase(keywords)
     start = {name: column[0] for name, column in columns.items()}
     on_ties = (columns["verdict"] == VERDICTS.index("settled")) & (columns.get("tied") == 1)
+    measured = not np.isnan(start["max_gain"]).all()
     summary = {
         "keywords": len(start["phase"]),
         "mechanism": scenario.engine.mechanism,
@@ -84,8 +85,8 @@ def summarise(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
         "bid_changes": int(columns["bid_changes"].sum()),
         "max_gain": _number(start["max_gain"].max()),
         "max_gain_without_exploration": _number(start["max_gain_without_exploration"].max()),
-        "keywords_out_of_equilibrium": int((start["max_gain_without_exploration"] > 0).sum()),
-        "deviators": int(start["deviators"].sum()),
+        "keywords_out_of_equilibrium": int((start["max_gain_without_exploration"] > 0).sum()) if measured else None,
+        "deviators": int(start["deviators"].sum()) if measured else None,
     }
     if "breaking_intensity" in start:
         # Only where bids hold without exploration is there something for it to break.

@@ -33,7 +33,10 @@ def with_typical_rates(scenario: Scenario, markets: Markets) -> Scenario:
     own_rates, ceilings = [], []
     for shape, guarded in _blocks(idle, markets):
         own_rates.append(safe_rates(shape, guarded).safe_rate.reshape(shape.rates.shape))
-        ceilings.append(headroom(shape.busiest).min(axis=0))
+        # Later phases may rank more ads, and so have more swaps.
+        losers = np.full_like(shape.loser_weights, 1 / max(shape.loser_weights.shape[1], 1))
+        full = replace(shape, ranked=np.full_like(shape.ranked, shape.ads), loser_weights=losers)
+        ceilings.append(headroom(full.busiest).min(axis=0))
     medians = np.array([np.median(own[own > 0]) if own.any() else 0 for own in np.concatenate(own_rates).T])
     # As far as those proportions go before a probability passes 1 on some keyword.
     ceiling = np.min(ceilings, axis=0).clip(max=1)

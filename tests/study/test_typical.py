@@ -41,3 +41,10 @@ def test_keywords_of_different_shapes_share_the_rates(tmp_path):
     assert plans.scenario.exploration.distances == [1, 2]
     assert plans.keywords["safe"].all()
     assert list(plans.summary["typical_rates"]) == ["1", "2"]
+
+
+def test_typical_rates_stay_possible_when_a_newcomer_adds_swaps():
+    market = {"values": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3, "newcomers": [{"advertiser": 3, "phase": 2}]}
+    keys = {"engine.values": "typical", "exploration.permitted_gain": 10, "exploration.distances": [1]}
+    limits = abm.run({"epochs": 1, "phases": 2, "market": market}, keys).limits
+    assert limits["rate"].tolist() == [0.5, 0.5]
