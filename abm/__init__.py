@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from abm.study.models import models as models
     from abm.study.plan import plan as plan
     from abm.study.result import Result as Result
-    from abm.study.result import load as load
     from abm.study.run import run as run
     from abm.study.scenario_file import load_scenario as load_scenario
+    from abm.study.storage.stored import load as load
     from abm.study.sweep import sweep as sweep
     from abm.study.template import init as init
 
@@ -48,7 +48,7 @@ _HOMES = {
     "compare": "study.compare",
     "fit": "study.fit",
     "init": "study.template",
-    "load": "study.result",
+    "load": "study.storage.stored",
     "load_scenario": "study.scenario_file",
     "models": "study.models",
     "plan": "study.plan",

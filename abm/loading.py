@@ -57,8 +57,8 @@ def users_code(key: str, name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if ":" not in name or isinstance(error, InputError):
-            raise
+        if ":" not in name or isinstance(error, InputError | MemoryError | OSError):
+            raise  # the last two are the machine's failures, after which a study can be resumed
         raise InputError(f"{key}: {name!r} failed with {_cause(error)}{_place(error)}.") from error
 
 

@@ -22,7 +22,6 @@ from abm.contexts import safety
 from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
 from abm.contexts.equilibrium import first_guess, gains, search
 from abm.contexts.points import at_points
-from abm.contexts.sampling import by_row
 from abm.errors import InputError
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import premise_holds
@@ -72,8 +71,8 @@ class ContextEngine(ExploringEngine):
 
     def serve(self, ctr: Floats) -> Traffic:
         contexts, rng = self.contexts, self.traffic_rng
-        plan, queries = by_row(self.served, rng.multinomial(self.settings.queries, contexts.probabilities).ravel())
-        served = serve_counts(plan, self.auction.book, self._prices(), contexts.ctr(ctr), queries, rng)
+        queries = rng.multinomial(self.settings.queries, contexts.probabilities).ravel()
+        served = serve_counts(self.served, self.auction.book, self._prices(), contexts.ctr(ctr), queries, rng)
         impressions = contexts.group(served.impressions)
         self._weighted = np.einsum("bcnk,bcnk->bnk", impressions, contexts.effects)
         self.ledger.weighted_impressions += self._weighted

@@ -23,7 +23,10 @@ class Traffic(NamedTuple):
 
 
 class SearchEngine(mesa.Agent, ABC):  # type: ignore[misc]
-    """Runs a mechanism on B keywords. It is never given the market, so it holds no values and no true CTRs.
+    """Runs a mechanism on B keywords.
+
+    Its allocations and payments use no true CTRs, and only the values that `plan` is given. A bandit rule also
+    knows the slot factors.
 
     In each phase the model seats the bids, has it `plan`, and then each epoch lets it `accept` bids and `serve`.
     """

@@ -67,11 +67,13 @@ class ExploringEngine(SearchEngine):
         """What can be said of the plan in force without anybody's values."""
         ranks = self._by_keyword(self.rows.book.ranked).max(axis=1)[:, None, None]
         cells = (np.arange(self.rows.ads)[:, None] < ranks) & (np.arange(self.rows.slots) < ranks)
+        exposure, swapped = self._exposure(), ~np.eye(self.rows.ads, self.rows.slots, dtype=bool)
         return {
+            "idle": ~(exposure * (cells & swapped)).any(axis=(1, 2)),
             "intensity": self.intensity,
             "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - 1e-9),
             "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + 1e-9),
-            "least_exposure": self._exposure().min(axis=(1, 2), where=cells, initial=1) * cells.any(axis=(1, 2)),
+            "least_exposure": exposure.min(axis=(1, 2), where=cells, initial=1) * cells.any(axis=(1, 2)),
         }
 
     def closing_columns(self) -> Columns:

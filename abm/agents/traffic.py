@@ -14,7 +14,7 @@ from abm.exploration.plan import Plan, Ranks
 
 
 def serve_counts(
-    plan: Plan, book: Book, prices: Floats, ctr: Floats, queries: int, rng: np.random.Generator
+    plan: Plan, book: Book, prices: Floats, ctr: Floats, queries: int | Ints, rng: np.random.Generator
 ) -> Traffic:
     """Bids are fixed within an epoch, so counts can be drawn in place of queries."""
     shown, free = plan.draw_counts(queries, rng)

@@ -19,8 +19,8 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild the report from stored results."""
-    from abm.study.result import load
     from abm.study.storage.format import REPORT
+    from abm.study.storage.stored import load
 
     if out is not None and out.exists():
         raise InputError(f"--out {out} exists already. Name a new file, or remove that one.")

@@ -19,7 +19,7 @@ from abm.exploration.policy import Limits
 from abm.exploration.thresholds import MenusAt, excesses, finite, least_breaking
 
 
-def max_intensity(auction: ContextAuction, plan: Plan) -> Floats:
+def _max_intensity(auction: ContextAuction, plan: Plan) -> Floats:
     """[B]: the factor at which a probability reaches 1 in some context."""
     least: Floats = auction.contexts.group(plan.max_intensity).min(axis=1)
     return least
@@ -30,7 +30,7 @@ def safe_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, permi
 
     Also the ad that sets it. Where none does at any possible intensity, they are infinity and -1.
     """
-    ceiling = finite(max_intensity(auction, plan))
+    ceiling = finite(_max_intensity(auction, plan))
     before, after = excesses(_menus_at(auction, plan), ceiling, everyone, permitted)
     noise = negligible_gain(everyone.values, everyone.ctr)[:, None] / 10
     slack, rise = np.where(-before > noise, -before, 0), after - before
@@ -60,7 +60,7 @@ def safe_rates(
 
 def breaking_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, fees: Floats) -> Floats:
     """[B]: 0 where somebody gains without exploration; infinite where nobody does at any possible intensity."""
-    ceiling, linear = max_intensity(auction, plan), auction.each.pricing != "vcg"
+    ceiling, linear = _max_intensity(auction, plan), auction.each.pricing != "vcg"
     return least_breaking(_menus_at(auction, plan), ceiling, everyone, fees, linear=linear)
 
 

@@ -118,7 +118,7 @@ class KSwapPlan(Plan):
         held = np.arange(self.slots, self.ads) < ranked[:, None]
         return replace(self, ranked=np.minimum(ranked, self.ranked), loser_weights=self.loser_weights * held)
 
-    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+    def draw_counts(self, queries: int | Ints, rng: np.random.Generator) -> Counts:
         swaps, keywords = self.swaps, len(self.rates)
         chose = rng.multinomial(queries, self.distance_weights, size=keywords).T
         moved = np.zeros((len(swaps.upper) + 1, keywords), dtype=np.int64)
@@ -146,12 +146,12 @@ class KSwapPlan(Plan):
         _swap_pages(pages, *steps, rng)
         return Pages(pages)
 
-    def _tally(self, total: float, moved: NDArray[Any], losers: NDArray[Any]) -> NDArray[Any]:
+    def _tally(self, total: float | Ints, moved: NDArray[Any], losers: NDArray[Any]) -> NDArray[Any]:
         """Ranks by slots, from how much each swap happens: for probabilities and for counts alike."""
         table = np.zeros((moved.shape[1], self.ads, self.slots), dtype=moved.dtype)
         _tally(
             table,
-            total,
+            np.full(len(table), total, dtype=table.dtype),
             self.swaps.upper,
             self.swaps.lower,
             np.ascontiguousarray(moved),
@@ -162,12 +162,12 @@ class KSwapPlan(Plan):
 
 @kernel
 def _tally(
-    table: NDArray[Any], total: float, upper: Ints, lower: Ints, moved: NDArray[Any], losers: NDArray[Any]
+    table: NDArray[Any], total: NDArray[Any], upper: Ints, lower: Ints, moved: NDArray[Any], losers: NDArray[Any]
 ) -> None:
     keywords, ads, slots = table.shape
     for keyword in range(keywords):
         for slot in range(min(ads, slots)):
-            table[keyword, slot, slot] = total
+            table[keyword, slot, slot] = total[keyword]
         loser_swap = 0
         for swap in range(len(upper)):
             top, bottom, amount = upper[swap], lower[swap], moved[swap, keyword]

@@ -120,7 +120,7 @@ class PagePlan(Plan):
         possible = ~(moved & (self.ranks >= ranked[:, None, None])).any(axis=2)
         return replace(self, probabilities=self.probabilities * possible)
 
-    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+    def draw_counts(self, queries: int | Ints, rng: np.random.Generator) -> Counts:
         return Counts(self._tally(rng.multinomial(queries, self.with_unexplored[1])))
 
     def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:

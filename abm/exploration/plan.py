@@ -44,8 +44,8 @@ class Plan(ABC):
         """The plan when only so many ranks are held: exploration that names another is left out."""
 
     @abstractmethod
-    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
-        """An epoch's impressions, at a cost that does not depend on `queries`."""
+    def draw_counts(self, queries: int | Ints, rng: np.random.Generator) -> Counts:
+        """An epoch's impressions, at a cost that does not depend on `queries`: one number, or one for each row."""
 
     @abstractmethod
     def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
@@ -70,8 +70,8 @@ class NoExploration(Plan):
     def limited_to(self, ranked: Ints) -> Self:
         return self
 
-    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
-        return Counts(self._shown.astype(np.int64) * queries)
+    def draw_counts(self, queries: int | Ints, rng: np.random.Generator) -> Counts:
+        return Counts(self._shown.astype(np.int64) * np.reshape(queries, (-1, 1, 1)))
 
     def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
         return Pages(unexplored_pages(self._shown.shape, queries))

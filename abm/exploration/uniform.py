@@ -36,7 +36,7 @@ class UniformPlan(Plan):
     def limited_to(self, ranked: Ints) -> Self:
         return replace(self, ranked=np.minimum(ranked, self.ads))
 
-    def draw_counts(self, queries: int, rng: np.random.Generator) -> Counts:
+    def draw_counts(self, queries: int | Ints, rng: np.random.Generator) -> Counts:
         """Random pages are drawn as rotations of one random circle of the ranks.
 
         Each rank's and each slot's counts then have exactly the distribution that independent shuffles

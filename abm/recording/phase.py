@@ -110,8 +110,8 @@ class PhaseRecord:
             "keyword": np.arange(len(changes)),
             "verdict": verdicts(self.by_ad["bid"], changes, would_move),
             "bid_changes": changes,
-            **{f"max_{name}": column.max(axis=1) for name, column in first.items()},
-            **{f"max_{name}_without_exploration": self.unexplored[name].max(axis=1) for name in ("gain", "envy")},
+            **{f"max_{name}": _largest(column) for name, column in first.items()},
+            **{f"max_{name}_without_exploration": _largest(self.unexplored[name]) for name in ("gain", "envy")},
             "deviators": deviates.sum(axis=1),
             "total_gain": first["gain"].sum(axis=1),
             "total_earned": (self._earned() * deviates).sum(axis=1),
@@ -136,3 +136,8 @@ class PhaseRecord:
         squares = ((estimates - self.truth) ** 2).mean(axis=2) * self.present
         error: Floats = np.sqrt(squares.sum(axis=1) / np.maximum(self.present.sum(axis=1), 1))
         return error
+
+
+def _largest(by_ad: Floats) -> Floats:
+    largest: Floats = np.asfortranarray(by_ad).max(axis=1)  # many times faster than along short rows
+    return largest

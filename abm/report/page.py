@@ -113,7 +113,7 @@ def _gain_figures(result: Result, many: bool) -> list[Maker]:
     gains = [
         setting.figures.get(name)
         for setting in settings_of(result)
-        for name in ("mean_gain", "mean_gain_without_exploration")
+        for name in ("mean_gain", "mean_gain_without_exploration", "measured_gain")
     ]
     if 0 in gains and not any(gains):
         return [lambda _: "At epoch 0 no advertiser could gain by changing its bid, by its own beliefs."]

@@ -9,6 +9,13 @@ type Summary = Mapping[str, Any]
 type Style = Callable[[float], str]
 
 
+SIMULATED_GAINS = (
+    ("Gain from deviating, a keyword's ads", "measured_gain"),
+    ("  by shading", "measured_gain_by_shading"),
+)
+INTERVALS = "Ranges in brackets are 95% intervals over keywords."
+
+
 class Answer(NamedTuple):
     sentence: str
     table: pd.DataFrame  # of text, to be shown without its index
@@ -54,7 +61,7 @@ def _keywords(count: int) -> str:
 
 def _run(summary: Summary) -> Answer:
     count, verdicts = summary["keywords"], summary["verdicts"]
-    explores = summary.get("explored_share", 1) > 0
+    explores = summary.get("idle_share", 0) < 1
     during = "while the engine explored" if explores else "with no exploration"
     if count == 1:
         changes = summary["bid_changes"]
@@ -76,6 +83,7 @@ def _run(summary: Summary) -> Answer:
     for label, name in (
         ("Largest gain from deviating, a query", "max_gain"),
         ("  without exploration", "max_gain_without_exploration"),
+        *SIMULATED_GAINS,
         ("Bids break at intensity (median)", "median_breaking_intensity"),
         ("Revenue a query", "revenue"),
         ("  at the starting bids, unexplored", "revenue_without_exploration"),
@@ -131,6 +139,8 @@ def _level_column(level: Summary) -> list[tuple[str, str]]:
             rows.append(("  without exploration", _figure(level["without_exploration"], name, style, interval=False)))
             unit = ", points" * (style is percent)
             rows.append((f"  paired difference{unit}", _figure(level["difference"], name, gap_style)))
+    if "measured_gain" in level:  # a simulated gain is cut to 0 where noise hides it, so its mean runs low
+        rows[1:] = [(label, _figure(level, name)) for label, name in SIMULATED_GAINS]
     rows += [
         ("Deviators", _figure(level, "deviators", "{:,}".format)),
         ("  gain each expected", _figure(level, "deviator_gain")),
@@ -152,7 +162,11 @@ def _sweep(summary: Summary) -> Answer:
         figures = dict(point) | {"intervals": {name: pair for name, pair in ends.items() if None not in pair}}
         row = {key: str(point[key]) for key in varied}
         row["Bids held"] = _figure(figures, "stable_share", percent)
-        row["Largest gain, mean"], row["Revenue a query"] = _figure(figures, "mean_gain"), _figure(figures, "revenue")
+        row["Change, points"] = _figure(figures, "stable_share_difference", _points)
+        row["Largest gain, mean"] = _figure(figures, "mean_gain")
+        if "measured_gain" in point:
+            row["Simulated gain, all ads"] = _figure(figures, "measured_gain")
+        row["Revenue a query"] = _figure(figures, "revenue")
         rows.append(row)
     most, least = (pick(points, key=lambda point: point["stable_share"]) for pick in (max, min))
 
@@ -165,18 +179,27 @@ def _sweep(summary: Summary) -> Answer:
         sentence = (
             f"Over {len(points):,} points, the share of keywords whose bids held ran from {at(most)} to {at(least)}."
         )
-    return Answer(sentence, pd.DataFrame(rows), ["Ranges in brackets are 95% intervals over keywords."])
+    notes = [f"{INTERVALS} The change is paired, keyword by keyword, with the first point."]
+    for name, usual, caveat in (
+        ("equilibrium_found_share", 1, "no starting equilibrium was found for some keywords"),
+        ("safe_share", 1, "the exploration is not guaranteed safe on every keyword"),
+        ("intensity_capped_share", 0, "some keywords' intensity stopped short, where a probability reached 1"),
+    ):
+        if count := sum(point.get(name) not in (None, usual) for point in points):
+            notes.append(f"At {count:,} of the points {caveat}: see {name} in the summary.")
+    return Answer(sentence, pd.DataFrame(rows), notes)
 
 
 def _notes(summary: Summary) -> list[str]:
     count, notes = summary["keywords"], []
     position = summary["mechanism"] == "gsp"
+    has_limits = position and summary["policy"] in ("kswap", "optimal")
 
     def where(share: float) -> str:
         return "this keyword" if count == 1 else f"{percent(share)} of keywords"
 
     if count > 1:
-        notes.append("Ranges in brackets are 95% intervals over keywords.")
+        notes.append(INTERVALS)
     if summary["pricing"] == "first_price":
         notes.append(
             "First-price bids have no equilibrium, so they leave their start with or without exploration. "
@@ -188,14 +211,14 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"No starting equilibrium was found for {where(1 - found)}.")
     if (safe := summary.get("safe_share", 1)) < 1:
         notes.append(f"In {where(1 - safe)} the exploration is not guaranteed safe for informed advertisers.")
-    if summary["policy"] != "none" and (explored := summary.get("explored_share", 1)) < 1:
-        notes.append(f"In {where(1 - explored)} the plan explores nothing.")
+    if summary["policy"] != "none" and (idle := summary.get("idle_share")):
+        notes.append(f"In {where(idle)} the plan explores nothing.")
     if capped := summary.get("intensity_capped_share"):
         notes.append(f"In {where(capped)} the intensity stopped short, where a probability reached 1.")
     if summary["unlearned_share"] and summary["policy"] != "none":
         notes.append(
             f"In {where(summary['unlearned_share'])} some ad was never shown in some slot. The estimates table "
-            "marks those cells as unlearned" + "; `kswap plan` says what limits the exploration" * position + "."
+            "marks those cells as unlearned" + ", and the limits table says why" * has_limits + "."
         )
     if ties := summary["settled_on_ties"]:
         notes.append(f"{_keywords(ties)} settled on tied scores: undercutting only ran out of room.")

@@ -16,11 +16,12 @@ from abm.study.cluster import on_cluster
 from abm.study.own_code import own_files
 from abm.study.performing import files_of, tables_of
 from abm.study.points import Study, Task
-from abm.study.result import HeldResult, Result, load
+from abm.study.result import HeldResult, Result
 from abm.study.simulate import Tables
 from abm.study.size import check_room
 from abm.study.storage.folder import Folder
 from abm.study.storage.format import FileFormat
+from abm.study.storage.stored import load
 from abm.study.workers import locally
 
 type Progress = Callable[[int, int], None]

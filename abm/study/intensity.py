@@ -6,12 +6,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from abm.agents.context_engine import ContextEngine
-from abm.agents.position_engine import PositionEngine
+from abm.agents.exploring_engine import ExploringEngine
 from abm.agents.standing import measure
-from abm.contexts import safety
 from abm.errors import InputError
-from abm.exploration.breaking import explore
 from abm.model import SponsoredSearch
 from abm.scenario.scenario import Scenario
 from abm.study.checks import prepare
@@ -55,19 +52,14 @@ def _first_models(markets: Markets, scenario: Scenario, wanted: int) -> Iterator
 
 def _gains(model: SponsoredSearch, count: int, intensities: Sequence[float]) -> pd.DataFrame:
     engine, keywords = model.engine, np.arange(count)
-    if isinstance(engine, ContextEngine):  # its plan has a row for each keyword and context
-        auction, rows = engine.auction.each, engine.contexts.size
-        ceiling = safety.max_intensity(engine.auction, engine.proposal.plan)
-    elif isinstance(engine, PositionEngine):
-        auction, rows, ceiling = engine.auction, 1, engine.proposal.plan.max_intensity
-    else:
+    if not isinstance(engine, ExploringEngine):
         raise InputError('engine.mechanism: only the position auction has an intensity. Set it to "gsp".')
-    plan, gains, applied = engine.proposal.plan, [], []
+    gains, applied = [], []
     for intensity in intensities:
-        applied.append(np.minimum(intensity, ceiling))
-        explore(auction, plan.scaled(applied[-1].repeat(rows)))
+        engine.explore_at(intensity)
+        applied.append(engine.intensity)
         gains.append(measure(model.bidders, model.market.ctr, keywords, gains=True)["gain"])
-    safe_up_to = np.broadcast_to(engine.proposal.safe_up_to, ceiling.shape)
+    safe_up_to = np.broadcast_to(engine.proposal.safe_up_to, engine.intensity.shape)
     return pd.DataFrame(
         {
             "keyword": np.tile(model.market.keywords[:count], len(intensities)),

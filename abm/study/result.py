@@ -111,10 +111,3 @@ class HeldResult(Result):
         if keywords is None:
             return frame[columns]
         return frame.loc[frame["keyword"].isin(keywords), columns].reset_index(drop=True)
-
-
-def load(folder: Path | str) -> Result:
-    """The finished results in a folder, written by this release or any earlier one."""
-    from abm.study.storage.stored import StoredResult  # it builds on Result
-
-    return StoredResult(Path(folder).expanduser())

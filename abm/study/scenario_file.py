@@ -1,7 +1,7 @@
 """Scenarios from and to TOML."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -26,17 +26,40 @@ def load_scenario(source: ScenarioLike = None, overrides: Mapping[str, Any] | No
     `overrides` sets dotted keys on top, as `{"exploration.intensity": 2}`. A path in a file is relative
     to that file; any other is relative to the working folder.
     """
+    return _load(source, overrides, Scenario.from_keys)
+
+
+def load_sweep(source: ScenarioLike, overrides: Mapping[str, Any] | None) -> Scenario:
+    """The same with each swept key at its first value, since the other keys may be incomplete without it."""
+    return _load(source, overrides, _at_first_point)
+
+
+def _at_first_point(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Scenario:
+    swept = {key: value for key, value in overrides.items() if key.split(".")[0] == "sweep"}
+    grid = Scenario.from_keys({"sweep": keys.get("sweep", {})}, swept).sweep
+    first = {key: values[0] for key, values in grid.items() if values and key.split(".")[0] != "sweep"}
+    try:
+        return Scenario.from_keys(keys, {**overrides, **first})
+    except InputError as error:
+        raise InputError(f"at the sweep's first point: {error}" if first else str(error)) from None
+
+
+def _load(
+    source: ScenarioLike,
+    overrides: Mapping[str, Any] | None,
+    build: Callable[[Mapping[str, Any], Mapping[str, Any]], Scenario],
+) -> Scenario:
     here = Path.cwd()
     overrides = {key: _anchor(key, value, here) for key, value in (overrides or {}).items()}
     if isinstance(source, Scenario):
         source = source.model_dump(exclude_unset=True)
     if source is None or isinstance(source, Mapping):
-        return Scenario.from_keys(_anchored(source or {}, here), overrides)
+        return build(_anchored(source or {}, here), overrides)
     path = Path(source).expanduser()
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return Scenario.from_keys({"market": {"file": path.absolute()}}, overrides)
+        return build({"market": {"file": path.absolute()}}, overrides)
     try:
-        return Scenario.from_keys(_anchored(_read(path), path.absolute().parent), overrides)
+        return build(_anchored(_read(path), path.absolute().parent), overrides)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

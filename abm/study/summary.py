@@ -35,9 +35,9 @@ def by_phase(keywords: pd.DataFrame) -> dict[str, Floats]:
     phases = keywords["phase"].to_numpy()
     rows = np.argsort(phases, kind="stable").reshape(phases.max(), -1)
     numbers = keywords.select_dtypes(["number", "bool", "boolean"])
-    columns = dict(zip(numbers.columns, numbers.to_numpy(float, na_value=np.nan).T, strict=True))
-    columns["verdict"] = pd.Index(VERDICTS).get_indexer(pd.Index(keywords["verdict"])).astype(float)
-    return {name: column[rows] for name, column in columns.items()}
+    columns = {name: numbers[name].to_numpy(float, na_value=np.nan)[rows] for name in numbers.columns}
+    columns["verdict"] = pd.Index(VERDICTS).get_indexer(pd.Index(keywords["verdict"])).astype(float)[rows]
+    return columns
 
 
 def by_keyword(keywords: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from abm.study.conduct import Options, conduct
 from abm.study.own_code import short_name
 from abm.study.points import Point, Study
 from abm.study.result import Result, Summary
-from abm.study.scenario_file import PATH_KEYS, ScenarioLike, load_scenario
+from abm.study.scenario_file import PATH_KEYS, ScenarioLike, load_sweep
 from abm.study.storage.market_files import short_names
 from abm.study.strict_json import plain
 from abm.study.summary import points_table
@@ -29,10 +29,10 @@ def sweep(
 
     The tables gain a column for each swept key, under its dotted name. Options as for `run`.
     """
-    given = load_scenario(scenario, overrides)
+    given = load_sweep(scenario, overrides)
     grid = _checked(given.sweep)
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    base = _base(given.changed({"sweep": {}}), grid, settings)
+    base = _base(given.changed({"sweep": {}}), grid)
     scenarios = [_point(base, setting) for setting in settings]
     labels = product(*(_labels(key, values) for key, values in grid.items()))
     points = [Point(one, dict(zip(grid, row, strict=True))) for one, row in zip(scenarios, labels, strict=True)]
@@ -79,9 +79,8 @@ def _shortened(value: Any) -> Any:
     return short_name(value) if isinstance(value, str) else value
 
 
-def _base(given: Scenario, grid: Mapping[str, list[Any]], settings: list[dict[str, Any]]) -> Scenario:
+def _base(base: Scenario, grid: Mapping[str, list[Any]]) -> Scenario:
     """The first point, with the one default that follows another key pinned, so that all share markets."""
-    base = _point(given, settings[0])
     if base.market.source == "drawn":
         models = {_point(base, {"engine.mechanism": rule}).ctr_model for rule in grid.get("engine.mechanism", [])}
         if len(models) > 1:

@@ -52,6 +52,13 @@ def test_compare_runs_each_level_beside_a_twin_that_never_explores():
     assert_same(abm.compare(result.scenario), result)
 
 
+def test_a_swept_key_may_complete_the_scenario():
+    keys = SMALL | {"exploration": {"policy": "uniform"}}
+    swept = abm.sweep(keys | {"sweep": {"exploration.rate": [0.1, 0.3]}})
+    assert_same(abm.sweep(keys, {"sweep.exploration.rate": [0.1, 0.3]}), swept)
+    assert swept.summary["points"][1]["revenue"] == abm.run(keys, {"exploration.rate": 0.3}).summary["revenue"]
+
+
 def test_a_bandit_rule_has_no_twin():
     assert abm.compare(SMALL, {"engine.mechanism": "explore_first"}).keywords["explores"].all()
 

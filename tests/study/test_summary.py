@@ -74,3 +74,16 @@ def test_a_comparison_on_a_real_log_says_how_little_it_can_tell():
     summary = abm.compare({"epochs": 3, "market": {"log": REAL_LOG, "keywords": 20}}).summary
     assert summary["levels"]["informed"]["stable_share"] == 1
     assert any("46 clicks are too few" in note for note in answer(summary).notes)
+
+
+def test_what_was_not_measured_or_not_explored_is_not_claimed():
+    result = abm.compare(drawn((1, 1), keywords=2, advertisers={"measure_gains": False}))
+    level = result.summary["levels"]["informed"]
+    assert level["deviators"] is level["keywords_out_of_equilibrium"] is None
+    assert "In 100.0% of keywords the plan explores nothing." in answer(result.summary).notes
+    assert answer(abm.run(drawn((1, 1), keywords=1)).summary).sentence == "The bids held with no exploration."
+
+
+def test_a_sweep_says_where_it_is_not_safe():
+    summary = abm.sweep(drawn(sweep={"exploration.intensity": [0, 1, 2]})).summary
+    assert any(note.startswith("At 1 of the points the exploration is not") for note in answer(summary).notes)

@@ -73,8 +73,6 @@ def _found(result: Result) -> pd.DataFrame:
         for label, theorems in _by_setting(result).items()
         for theorem, figures in theorems.items()
     )
-    if found.empty:
-        raise NoFigure("This result checked no theorem.")
     found = found.astype({"mean_bound": float, "mean_measured": float})
     return found.sort_values("theorem", kind="stable", ignore_index=True)
 

@@ -102,7 +102,16 @@ def gain_by_information(result: Result) -> alt.LayerChart:
     levels = result.scenario.advertisers.information
     if not result.varied and isinstance(levels, list) and len(set(levels)) > 1:
         return _gain_within_market(result)
-    position = tried(result, "engine.mechanism") == ["gsp"]  # a bandit rule has no game without exploration
+    mechanisms = tried(result, "engine.mechanism")
+    if "gsp" not in mechanisms:  # a simulated gain is cut to 0 where noise hides it, so its mean would run low
+        return summary_bars(
+            result,
+            {"by any bid": "measured_gain", "by shading": "measured_gain_by_shading"},
+            f"Summed over a keyword's ads, mean ({marks.PER_QUERY})",
+            "The gain from deviating",
+            "What the best other bid adds at epoch 0, by the advertiser's own beliefs, on games that did not choose it.",
+        )
+    position = mechanisms == ["gsp"]  # a bandit rule has no game without exploration
     return summary_bars(
         result,
         GAINS if position else {"gain": "mean_gain"},

@@ -153,6 +153,8 @@ def largest(result: Result, key: str) -> int:
 def largest_shape(result: Result, keywords: Sequence[Any]) -> tuple[int, int]:
     """The most ads, and ads × slots, among the first and last of these keywords."""
     cells = read(result, "estimates", ["slot"], [keywords[0], keywords[-1]])
+    if cells.empty:  # every ad has left
+        return 1, 1
     groups = cells.groupby([*result.varied, "keyword", "phase"])["slot"]
     return int((groups.size() // groups.max()).max()), int(groups.size().max())
 

@@ -118,3 +118,8 @@ def _frame(table: pa.Table, types: Types) -> pd.DataFrame:
         columns[name] = table[name].to_pandas(types_mapper={table[name].type: kind}.get if with_gaps else None)
         table = table.drop_columns(name)  # frees it, so that a large table is not held twice
     return pd.DataFrame(columns, copy=False)
+
+
+def load(folder: Path | str) -> Result:
+    """The finished results in a folder, written by this release or any earlier one."""
+    return StoredResult(Path(folder).expanduser())
