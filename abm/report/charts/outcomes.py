@@ -109,7 +109,7 @@ def gain_by_information(result: Result) -> alt.LayerChart:
             {"by any bid": "measured_gain", "by shading": "measured_gain_by_shading"},
             f"Summed over a keyword's ads, mean ({marks.PER_QUERY})",
             "The gain from deviating",
-            "What the best other bid adds at epoch 0, by the advertiser's own beliefs, on games that did not choose it.",
+            "What the best other bid adds at epoch 0, by the ad's own beliefs, on games that did not choose it.",
         )
     position = mechanisms == ["gsp"]  # a bandit rule has no game without exploration
     return summary_bars(

@@ -47,7 +47,7 @@ SAVED = {
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
     "carriage returns": CLEAN.replace("\n", "\r"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "title": "Ads, May 2024\n\n" + EUROPEAN,
     "blank rows": CLEAN.replace("\n", "\n\n  \n,,,,,\n"),
     "headers in words": CLEAN.replace("advertiser,value,bid,ctr_1", "Ad ID , VALUE,Max. CPC ($),CTR 1 (%)")
@@ -201,7 +201,7 @@ def test_a_fault_is_named_by_the_files_own_row_and_header(read, rows, message):
             "ad,ctr_1\n" + "".join(f"{ad},0.1\n" for ad in range(MAX_ADVERTISERS + 1)),
             f"row {MAX_ADVERTISERS + 2}.*limit",
         ),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be read"),
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\x03\x04 cut short", "cannot be read"),
     ],
