@@ -41,8 +41,8 @@ def wishes(model):
     """The bid [B, N] that each advertiser would make if the next turn were its own."""
     keywords, ads = model.values.shape
     wanted = model.engine.bids.copy()
-    *cells, bids = model.bidders._decide(*all_ads(np.arange(keywords), ads))
-    wanted[tuple(cells)] = bids
+    cells, bids = model.bidders._decide(*all_ads(np.arange(keywords), ads))
+    wanted.flat[cells] = bids
     return wanted
 
 
