@@ -9,3 +9,8 @@ type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 type Bools = NDArray[np.bool_]
 type Labels = NDArray[Any]  # integers where kswap numbers things, text (object) where a user names them
+
+
+def first_true(marks: Bools) -> tuple[int, ...] | None:
+    """The index of the first marked entry, for a message to name."""
+    return tuple(map(int, np.unravel_index(marks.argmax(), marks.shape))) if marks.any() else None

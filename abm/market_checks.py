@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from abm.arrays import Bools, Floats
+from abm.arrays import Floats, first_true
 from abm.limits import MAX_MONEY
 from abm.market import Market
 
@@ -33,12 +33,8 @@ def first_problem(market: Market) -> Problem | None:
     )
 
 
-def _first(broken: Bools) -> tuple[int, ...] | None:
-    return tuple(map(int, np.unravel_index(broken.argmax(), broken.shape))) if broken.any() else None
-
-
 def _money_problem(field: Field, money: Floats | None) -> Problem | None:
-    if money is None or (place := _first(~((money >= 0) & (money <= MAX_MONEY)))) is None:
+    if money is None or (place := first_true(~((money >= 0) & (money <= MAX_MONEY)))) is None:
         return None
     amount = money[place]
     if not np.isfinite(amount):
@@ -51,11 +47,11 @@ def _money_problem(field: Field, money: Floats | None) -> Problem | None:
 
 
 def _ctr_problem(field: Field, ctr: Floats) -> Problem | None:
-    if place := _first(~((ctr >= 0) & (ctr <= 1))):
+    if place := first_true(~((ctr >= 0) & (ctr <= 1))):
         keyword, ad, slot = place
         cause = f"a CTR of {ctr[place]:.15g} is not between 0 and 1. Give a probability, as 0.042 for 4.2%."
         return Problem(field, keyword, ad, slot, cause)
-    if place := _first(ctr[..., 1:] > ctr[..., :-1]):
+    if place := first_true(ctr[..., 1:] > ctr[..., :-1]):
         keyword, ad, slot = place
         above, below = ctr[keyword, ad, slot : slot + 2]
         cause = (

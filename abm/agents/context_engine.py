@@ -19,7 +19,7 @@ from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import all_ads
 from abm.columns import Columns
 from abm.contexts import safety
-from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
+from abm.contexts.auction import ContextAuction, Contexts
 from abm.contexts.equilibrium import first_guess, gains, search
 from abm.contexts.points import at_points
 from abm.errors import InputError
@@ -149,7 +149,7 @@ class ContextEngine(ExploringEngine):
             self._situation(self.rows, (), True, fees),
         )
         plan = self._ask_policy(situation).plan.scaled(factors)
-        everyone = enquiry_of(*all_ads(np.arange(len(values)), len(fees)), values, self.ledger.estimates)
+        everyone = Enquiry.of(*all_ads(np.arange(len(values)), len(fees)), values, self.ledger.estimates)
         permitted = np.broadcast_to(situation.permitted_gain, fees.shape)[everyone.ads]
         limits: Limits | None = None
         if isinstance(plan, KSwapPlan):

@@ -10,10 +10,11 @@ from abm.agents.engine import SearchEngine
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.book import Book, ranking_weights
 from abm.auction.position import PositionAuction, all_ads
+from abm.auction.tolerance import TOLERANCE
 from abm.columns import Columns
 from abm.errors import InputError
 from abm.exploration.breaking import explore
-from abm.exploration.plan import NoExploration, Plan
+from abm.exploration.plan import NoExploration, Plan, showable_cells
 from abm.exploration.policies import policy_class
 from abm.exploration.policy import Policy, Proposal, Situation
 from abm.exploration.uniform import UniformPlan
@@ -65,14 +66,13 @@ class ExploringEngine(SearchEngine):
 
     def plan_columns(self) -> Columns:
         """What can be said of the plan in force without anybody's values."""
-        ranks = self._by_keyword(self.rows.book.ranked).max(axis=1)[:, None, None]
-        cells = (np.arange(self.rows.ads)[:, None] < ranks) & (np.arange(self.rows.slots) < ranks)
+        cells = showable_cells(self._by_keyword(self.rows.book.ranked).max(axis=1), self.rows.ads, self.rows.slots)
         exposure, swapped = self._exposure(), ~np.eye(self.rows.ads, self.rows.slots, dtype=bool)
         return {
             "idle": ~(exposure * (cells & swapped)).any(axis=(1, 2)),
             "intensity": self.intensity,
-            "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - 1e-9),
-            "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + 1e-9),
+            "intensity_capped": self.intensity < self.settings.exploration.intensity * (1 - TOLERANCE),
+            "safe": self.intensity <= np.multiply(self.proposal.safe_up_to, 1 + TOLERANCE),
             "least_exposure": exposure.min(axis=(1, 2), where=cells, initial=1) * cells.any(axis=(1, 2)),
         }
 
@@ -80,9 +80,7 @@ class ExploringEngine(SearchEngine):
         return {"tied": self._by_keyword(self.rows.book.tied(self.rows.slots)).any(axis=1)}
 
     def phase_rows(self) -> dict[str, Columns]:
-        if (limits := self.proposal.limits) is None:
-            return {}
-        return {"limits": {"advertiser" if name == "ad" else name: column for name, column in limits._asdict().items()}}
+        return {} if self.proposal.limits is None else {"limits": self.proposal.limits.columns()}
 
     @abstractmethod
     def _by_row[A: NDArray[Any]](self, table: A) -> A:

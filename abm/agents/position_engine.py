@@ -17,7 +17,7 @@ from abm.auction.tolerance import TOLERANCE
 from abm.columns import Columns
 from abm.errors import InputError, suggestion
 from abm.exploration.breaking import breaking_intensity
-from abm.exploration.inference import infer_values, unexplored_copy
+from abm.exploration.inference import infer_values
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import premise_holds, safe_intensity
 from abm.exploration.policies import policy_class
@@ -55,7 +55,7 @@ class PositionEngine(ExploringEngine):
 
     def situation(self, values: Floats | None, fees: Floats) -> Situation:
         """What a policy is told, about the bids as seated. Without `values` it gets what the bids reveal."""
-        auction = unexplored_copy(self.auction)
+        auction = self.auction.unexplored()
         if values is not None:
             return self._situation(auction, (values,), premise_holds(auction, values), fees)
         inferred = infer_values(auction)

@@ -66,6 +66,10 @@ class Book:
         """Each ad's place in the order."""
         return np.argsort(self.order, axis=1)
 
+    def by_rank(self, by_ad: Floats) -> Floats:
+        """A table [B, N, K] with its ads in the order of their ranks."""
+        return np.take_along_axis(by_ad, self.order[:, :, None], axis=1)
+
     def place(self, keywords: Ints, ads: Ints, bids: Floats) -> Bools:
         """Take new bids all at once and rank again. Returns which of them were a change."""
         changed = bids_differ(self.bids[keywords, ads], bids)

@@ -22,6 +22,12 @@ class Enquiry(NamedTuple):
     ignore_exploration: Bools  # [M]
     whole: bool = False  # the rows are all N ads of each keyword, in order, so envy can be priced
 
+    @classmethod
+    def of(cls, keywords: Ints, ads: Ints, values: Floats, ctr: Floats) -> "Enquiry":
+        """Some ads that know the plan, and compute with their part of `values` [B, N] and `ctr` [B, N, K]."""
+        nobody = np.zeros(len(ads), dtype=bool)
+        return cls(keywords, ads, values[keywords, ads], ctr[keywords, ads], nobody, nobody)
+
     def knowing(self, truth: Floats) -> "Enquiry":
         """The same advertisers, if they knew their true CTRs [M, K] and the plan."""
         nobody = np.zeros_like(self.informed)

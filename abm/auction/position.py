@@ -29,7 +29,7 @@ class Quote(NamedTuple):
     exposure_rows: Ints
 
 
-def unexplored(keywords: int, ads: int, slots: int) -> Floats:
+def unexplored_exposure(keywords: int, ads: int, slots: int) -> Floats:
     """The exposure that shows each rank in its own slot."""
     return np.tile(np.eye(ads, slots), (keywords, 1, 1))
 
@@ -45,8 +45,12 @@ class PositionAuction:
     def __init__(self, book: Book, estimates: Floats, pricing: Pricing = "gsp", tick: float = 0.01) -> None:
         self.book, self.estimates, self.pricing, self.tick = book, estimates, pricing, tick
         self.keywords, self.ads, self.slots = estimates.shape
-        plain = unexplored(*estimates.shape)
+        plain = unexplored_exposure(*estimates.shape)
         self.show(Exposure(plain, plain))
+
+    def unexplored(self) -> "PositionAuction":
+        """An auction on the same book with no plan in force, on which another can be tried."""
+        return PositionAuction(self.book, self.estimates, self.pricing, self.tick)
 
     def show(self, exposure: Exposure, to_entrant: Exposure | None = None) -> None:
         """Set the exposure, and the one that holds if an unranked ad enters, where that differs."""

@@ -15,3 +15,8 @@ def negligible_gain(values: Floats, ctr: Floats) -> Floats:
 
 def bids_differ(old: Floats, new: Floats) -> Bools:
     return np.abs(new - old) > TOLERANCE * old
+
+
+def noise_floor(negligible: Floats) -> Floats:
+    """The change in an advantage that a safe plan puts down to rounding. It is well under a `negligible_gain`."""
+    return negligible / 10

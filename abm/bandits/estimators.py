@@ -5,11 +5,10 @@ from typing import Literal
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
+from abm.auction.tolerance import TOLERANCE
 from abm.bandits.games import ratio
 
 type Estimator = Literal["pooled", "paper", "per_cell", "per_cell_raw"]
-
-FACTOR_TOLERANCE = 1e-9
 
 
 def pooled_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
@@ -39,7 +38,7 @@ def falling_rates(clicks: Ints, impressions: Ints) -> Floats:
 def proportional(ctr: Floats, slot_factors: Floats) -> Bools:
     """Whether each row of `ctr` [..., K] is a multiple of `slot_factors`, whose first entry is positive."""
     scaled = slot_factors * (ctr[..., :1] / slot_factors[..., :1])
-    return np.all(np.abs(ctr - scaled) <= FACTOR_TOLERANCE * ctr[..., :1], axis=-1)
+    return np.all(np.abs(ctr - scaled) <= TOLERANCE * ctr[..., :1], axis=-1)
 
 
 def known_slot_factors(ctr: Floats, estimates: Floats) -> Floats:

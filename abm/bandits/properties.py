@@ -8,11 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
+from abm.auction.tolerance import TOLERANCE
 from abm.bandits.integral import integral_payment, worth_of
 from abm.bandits.rules import clicks_on
 from abm.bandits.trials import Trial
-
-TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class ContextAuction:
 
     def unexplored(self) -> Self:
         """An auction on the same book, on which another plan can be tried."""
-        return type(self)(self.contexts, PositionAuction(self.book, self.each.estimates, self.each.pricing))
+        return type(self)(self.contexts, self.each.unexplored())
 
     @property
     def bids(self) -> Floats:
@@ -93,9 +93,3 @@ class ContextAuction:
                 )
             )
         return menus
-
-
-def enquiry_of(keywords: Ints, ads: Ints, values: Floats, ctr: Floats) -> Enquiry:
-    """Some ads, computing with their part of `values` [B, N] and of the base CTRs [B, N, K]."""
-    nobody = np.zeros(len(ads), dtype=bool)
-    return Enquiry(keywords, ads, values[keywords, ads], ctr[keywords, ads], nobody, nobody)

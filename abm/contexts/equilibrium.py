@@ -7,7 +7,7 @@ from abm.auction.book import ABSENT, Book
 from abm.auction.menu import Enquiry
 from abm.auction.position import all_ads, at
 from abm.auction.tolerance import TOLERANCE, negligible_gain
-from abm.contexts.auction import ContextAuction, Contexts, enquiry_of
+from abm.contexts.auction import ContextAuction, Contexts
 
 ROUNDS_A_CHECK = 5  # measuring everybody's gain costs as much as a round
 # A keyword is given up after PATIENCE rounds in which no check found as few as NEARLY ads with a gain.
@@ -17,7 +17,7 @@ PATIENCE, NEARLY = 100, 2
 def gains(auction: ContextAuction, values: Floats, ctr: Floats, keywords: Ints | None = None) -> Floats:
     """[keywords, N]: what each ad's best bid would add to its payoff, under base CTRs `ctr`."""
     keywords = np.arange(len(values)) if keywords is None else keywords
-    asked = enquiry_of(*all_ads(keywords, values.shape[1]), values, ctr)
+    asked = Enquiry.of(*all_ads(keywords, values.shape[1]), values, ctr)
     choice = auction.menus([asked])[0].choose(asked.values, negligible_gain(asked.values, asked.ctr))
     return choice.gain.reshape(len(keywords), -1)
 
@@ -52,7 +52,7 @@ def search(auction: ContextAuction, values: Floats, ctr: Floats, rounds: int, rn
         if done == rounds or not len(keywords):
             break
         for next_up in np.ascontiguousarray(rng.random((len(keywords), ads)).argsort(axis=1).T):
-            _respond(auction, enquiry_of(keywords, next_up, values, ctr), rng)
+            _respond(auction, Enquiry.of(keywords, next_up, values, ctr), rng)
     auction.place(*all_ads(np.arange(len(values)), ads), closest.ravel())
 
 

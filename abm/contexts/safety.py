@@ -10,7 +10,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.auction.menu import Enquiry, Menu
-from abm.auction.tolerance import negligible_gain
+from abm.auction.tolerance import negligible_gain, noise_floor
 from abm.contexts.auction import ContextAuction
 from abm.exploration.breaking import explore
 from abm.exploration.kswap import KSwapPlan
@@ -32,7 +32,7 @@ def safe_intensity(auction: ContextAuction, plan: Plan, everyone: Enquiry, permi
     """
     ceiling = finite(_max_intensity(auction, plan))
     before, after = excesses(_menus_at(auction, plan), ceiling, everyone, permitted)
-    noise = negligible_gain(everyone.values, everyone.ctr)[:, None] / 10
+    noise = noise_floor(negligible_gain(everyone.values, everyone.ctr)[:, None])
     slack, rise = np.where(-before > noise, -before, 0), after - before
     shares = np.divide(slack, rise, out=np.full(rise.shape, np.inf), where=(rise > noise) & (rise > slack + noise))
     by_ad = shares.min(axis=1).reshape(len(ceiling), -1)

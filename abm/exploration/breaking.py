@@ -20,7 +20,7 @@ def explore(auction: PositionAuction, plan: Plan) -> Plan:
 
 def breaking_intensity(auction: PositionAuction, plan: Plan, everyone: Enquiry, fees: Floats | float = 0.0) -> Floats:
     """[B]: 0 where somebody gains without exploration; infinite where nobody does at any possible intensity."""
-    probe = PositionAuction(auction.book, auction.estimates, auction.pricing, auction.tick)
+    probe = auction.unexplored()
 
     def menus_at(intensity: Floats, enquiries: list[Enquiry]) -> list[Menu]:
         explore(probe, plan.scaled(intensity))

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
-from abm.auction.tolerance import TOLERANCE
+from abm.auction.tolerance import TOLERANCE, noise_floor
 from abm.exploration.moves import Moves
 
 ALLOWED = 0.3  # the share of a negligible gain by which a plan may pass a move's slack
@@ -33,7 +33,7 @@ class Guards(NamedTuple):
             before, after = moves.margin_before, moves.margin_after
             most = np.maximum(after, 0) + np.maximum(-before, 0)
             most = np.where(moves.origin == moves.target, after - before, most) * top[:, :, None]
-            tempting = (most > moves.negligible[:, :, None] / 10) & keywords[:, None, None]
+            tempting = (most > noise_floor(moves.negligible[:, :, None])) & keywords[:, None, None]
             keyword, ad, move = cells = np.nonzero(tempting)
             before, after, negligible = before[cells], after[cells], moves.negligible[keyword, ad]
             unit = np.maximum(negligible / TOLERANCE, np.maximum(abs(before), abs(after)) * top[keyword, ad])

@@ -21,16 +21,10 @@ class InferredValues(NamedTuple):
     overbids: Bools  # whether all such values are under its bid
 
 
-def unexplored_copy(auction: PositionAuction) -> PositionAuction:
-    """The same bids and estimates, with no plan in force."""
-    return PositionAuction(auction.book, auction.estimates, auction.pricing, auction.tick)
-
-
 def whole_menu(auction: PositionAuction, values: Floats, ctr: Floats) -> Menu:
     """Every ad's menu under the CTRs [B, N, K]."""
-    keywords, ads = all_ads(np.arange(auction.keywords), auction.ads)
-    everyone = np.ones(len(ads), dtype=bool)
-    return auction.menu(Enquiry(keywords, ads, values.ravel(), ctr[keywords, ads], everyone, ~everyone, whole=True))
+    everyone = Enquiry.of(*all_ads(np.arange(auction.keywords), auction.ads), values.reshape(ctr.shape[:2]), ctr)
+    return auction.menu(everyone._replace(whole=True))
 
 
 def option_costs(auction: PositionAuction, menu: Menu, criterion: Criterion) -> Floats:

@@ -1,5 +1,6 @@
 """k-swap as a scenario asks for it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from abm.exploration.plan import headroom
 from abm.exploration.policy import Policy, Proposal, Situation
 from abm.exploration.safe_rates import safe_rates
 from abm.learning.estimator import pooled_slot_factors
+from abm.scenario.exploration import ExplorationSettings
 
 
 class KSwap(Policy):
@@ -33,16 +35,20 @@ class KSwap(Policy):
         return Proposal(plan, np.where(losers_race, 0, safe_up_to), limits._replace(rate=plan.rates.ravel()))
 
 
+def swap_distances(settings: ExplorationSettings, shapes: Iterable[tuple[int, int, int]]) -> list[int]:
+    """The scenario's, or else all that fit a market of these shapes. The paper's special cases swap neighbours."""
+    widest = max(max(min(slots, ads - 1), 1) for _, ads, slots in shapes)
+    return settings.distances or ([1] if isinstance(settings.alpha, str) else list(range(1, widest + 1)))
+
+
 def kswap_shape(situation: Situation) -> KSwapPlan:
     """The scenario's distances, multipliers and loser weights, with every rate at 1."""
     settings, (keywords, ads, slots) = situation.settings, situation.shape
     ranked = situation.auction.book.ranked
-    distances = settings.distances or range(
-        1, 2 if isinstance(settings.alpha, str) else max(min(slots, ads - 1), 1) + 1
-    )
+    distances = swap_distances(settings, [situation.shape])
     chosen = np.array(settings.distance_weights or [1.0] * len(distances))
     losers = max(ads - slots, 0)
-    weights = _first("loser_weights", settings.loser_weights, losers, "losing ranks")
+    weights = _first_entries("loser_weights", settings.loser_weights, losers, "losing ranks")
     weights = weights * (np.arange(slots, slots + losers) < ranked[:, None])
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     rates = np.ones((keywords, len(distances)))
@@ -57,10 +63,10 @@ def _alpha(situation: Situation, loser_weights: Floats) -> Floats:
         return multipliers.last_slot(auction.keywords, auction.slots)
     if alpha == "theorem_9":
         return multipliers.theorem_9(auction.estimates, loser_weights, auction.book.scores >= auction.book.reserve)
-    return np.tile(_first("alpha", alpha, auction.slots, "slots"), (auction.keywords, 1))
+    return np.tile(_first_entries("alpha", alpha, auction.slots, "slots"), (auction.keywords, 1))
 
 
-def _first(key: str, given: list[float] | None, needed: int, things: str) -> Floats:
+def _first_entries(key: str, given: list[float] | None, needed: int, things: str) -> Floats:
     """A list's first entries: the keywords of a table may be smaller than its largest."""
     if given is not None and len(given) < needed:
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
 from abm.auction.position import PositionAuction, all_ads, at
-from abm.auction.tolerance import TOLERANCE, negligible_gain
+from abm.auction.tolerance import TOLERANCE, negligible_gain, noise_floor
 
 type Criterion = Literal["sne", "nash"]
 
@@ -43,7 +43,7 @@ class Moves:
     def slack(self) -> Floats:
         """[B, N, J]: how far each advantage may rise. One that is already too large may not rise at all."""
         slack = self.permitted[:, :, None] - self.unexplored_advantages
-        return np.where(slack > self.negligible[:, :, None] / 10, slack, 0.0)
+        return np.where(slack > noise_floor(self.negligible[:, :, None]), slack, 0.0)
 
 
 def safe_intensity(guarded: list[Moves], exposure: Floats) -> Floats:
@@ -51,7 +51,7 @@ def safe_intensity(guarded: list[Moves], exposure: Floats) -> Floats:
     largest = np.full(len(exposure), np.inf)
     for moves in guarded:
         rise = moves.advantages(exposure - np.eye(*exposure.shape[1:]))
-        rises = rise > moves.negligible[:, :, None] / 10
+        rises = rise > noise_floor(moves.negligible[:, :, None])
         ratios = np.divide(moves.slack, rise, out=np.full(rise.shape, np.inf), where=rises)
         largest = np.minimum(largest, ratios.min(axis=(1, 2)))
     return largest
@@ -110,6 +110,6 @@ def guarded_moves(
     for price, guarded in priced:
         after = (target < ads) * (values[:, :, None] - pays * price.reshape(shape))
         moves.append(Moves(origin, target, guarded * before, guarded * after, auction.estimates, allowance, negligible))
-        if (moves[0].unexplored_advantages <= negligible[:, :, None] / 10).all():
+        if (moves[0].unexplored_advantages <= noise_floor(negligible[:, :, None])).all():
             break
     return moves

@@ -11,7 +11,7 @@ from abm.exploration.birkhoff import decompose
 from abm.exploration.guards import Guards
 from abm.exploration.kswap import list_swaps
 from abm.exploration.pages import PagePlan
-from abm.exploration.plan import Ranks
+from abm.exploration.plan import Ranks, showable_cells
 from abm.exploration.policy import Limits, Policy, Proposal, Situation
 from abm.exploration.program import Problem, Solution, Solver
 from abm.exploration.revenue import revenue_weights
@@ -19,7 +19,7 @@ from abm.exploration.swap_pages import swap_pages
 from abm.learning.intervals import wilson_interval
 
 MAX_CELLS = 10_000  # ads × slots
-MAX_SLOTS = 30
+MAX_OPTIMAL_SLOTS = 30
 MAX_SLOTS_FOR_INTERVALS = 12
 MAX_CELLS_TELLING_LOSERS_APART = 600
 FAILED = "solver failure"
@@ -32,11 +32,11 @@ class Optimal(Policy):
 
 def check_size(ads: int, slots: int, safe_for: str) -> None:
     """Refuse a keyword whose program would take too long."""
-    most = MAX_SLOTS_FOR_INTERVALS if safe_for == "intervals" else MAX_SLOTS
+    most = MAX_SLOTS_FOR_INTERVALS if safe_for == "intervals" else MAX_OPTIMAL_SLOTS
     if ads * slots > MAX_CELLS or min(ads, slots) > most:
         raise InputError(
-            f"The optimal plan takes at most {most} slots{' when safe for intervals' * (most < MAX_SLOTS)} and "
-            f"{MAX_CELLS:,} ads × slots, but a keyword has {ads:,} ads and {slots} slots. "
+            f"The optimal plan takes at most {most} slots{' when safe for intervals' * (most < MAX_OPTIMAL_SLOTS)} "
+            f"and {MAX_CELLS:,} ads × slots, but a keyword has {ads:,} ads and {slots} slots. "
             'Use fewer, or exploration.policy = "kswap".'
         )
 
@@ -112,12 +112,9 @@ def _aims(situation: Situation) -> tuple[Floats, Floats]:
     if situation.settings.objective == "least_exposure":
         return np.ones(situation.shape), np.zeros(situation.shape)
     book, (_, ads, slots) = situation.auction.book, situation.shape
-    seen, ctr = (
-        np.take_along_axis(table, book.order[:, :, None], axis=1)
-        for table in (situation.impressions, situation.auction.estimates)
-    )
+    seen, ctr = book.by_rank(situation.impressions), book.by_rank(situation.auction.estimates)
     ctr = np.where((ctr > 0) & (ctr < 1), ctr, (ctr * seen + 1) / (seen + 2))
-    held = np.maximum(np.arange(ads)[:, None], np.arange(slots)) < book.ranked[:, None, None]
+    held = showable_cells(book.ranked, ads, slots)
     need = np.maximum(1 - ctr, 1e-12) / np.maximum(ctr, 1e-12)
     need /= need.max(axis=(1, 2), where=held, initial=1e-12, keepdims=True)
     level = seen / situation.queries / need

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from abm.arrays import Floats, Ints
+from abm.arrays import Floats, Ints, first_true
 from abm.auction.position import Exposure
 from abm.compiled import kernel
 from abm.errors import InputError
 from abm.exploration.birkhoff import decompose
 from abm.exploration.plan import Counts, Pages, Plan, Ranks, headroom, unexplored_pages
 
-ROUNDING = 1e-9  # how far a user's probabilities may miss their sums
+LEEWAY = 1e-9  # how far a user's probabilities may miss their sums
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ class PagePlan(Plan):
         if shown.ndim != 3 or not shown.size:
             raise InputError(f"exposure has the shape {shown.shape}. Give it as [keywords, ranks, slots].")
         _, ads, slots = shown.shape
-        if (fault := _first(~(shown >= -ROUNDING))) is not None:
+        if (fault := first_true(~(shown >= -LEEWAY))) is not None:
             raise InputError(f"exposure{list(fault)} is {shown[fault]:g}. Give a probability.")
         columns, rows, full = shown.sum(axis=1), shown.sum(axis=2), np.arange(slots) < ads
-        if (fault := _first(np.abs(columns - full) > ROUNDING)) is not None:
+        if (fault := first_true(np.abs(columns - full) > LEEWAY)) is not None:
             raise InputError(
                 f"exposure[{fault[0]}, :, {fault[1]}] sums to {columns[fault]:.10g}. Each of the top "
                 f"{min(ads, slots)} slots shows one ad, so its column sums to 1, and any other to 0."
             )
-        if (fault := _first(rows > 1 + ROUNDING)) is not None:
+        if (fault := first_true(rows > 1 + LEEWAY)) is not None:
             raise InputError(
                 f"exposure[{fault[0]}, {fault[1]}, :] sums to {rows[fault]:.10g}. No page shows an ad twice, "
                 "so keep each rank's row to at most 1."
@@ -68,11 +68,11 @@ class PagePlan(Plan):
                     f"{name} has the shape {given.shape}. With {used} slots to fill, give {one} for all "
                     f"keywords, or {(keywords, *one)}."
                 )
-        if (fault := _first(~np.isin(ranks, np.arange(ads)))) is not None:
+        if (fault := first_true(~np.isin(ranks, np.arange(ads)))) is not None:
             raise InputError(f"pages{list(fault)} is {ranks[fault]:g}. Give a rank from 0 to {ads - 1}.")
-        if (fault := _first(np.diff(np.sort(ranks)) == 0)) is not None:
+        if (fault := first_true(np.diff(np.sort(ranks)) == 0)) is not None:
             raise InputError(f"pages{list(fault[:-1])} shows a rank twice. Give each slot another rank.")
-        if not ((chances >= 0).all() and (chances.sum(axis=-1) <= 1 + ROUNDING).all()):
+        if not ((chances >= 0).all() and (chances.sum(axis=-1) <= 1 + LEEWAY).all()):
             raise InputError("probabilities must be 0 or more, and sum to at most 1 for each keyword.")
         all_ranks = np.broadcast_to(ranks, (keywords, count, used)).astype(np.int16, order="C")
         exploring = (all_ranks != np.arange(used)).any(axis=2)
@@ -151,7 +151,3 @@ def _numbers(name: str, given: ArrayLike) -> Floats:
         return np.asarray(given, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be an array of numbers, with rows of one length.") from None
-
-
-def _first(faults: NDArray[np.bool_]) -> tuple[int, ...] | None:
-    return tuple(np.argwhere(faults)[0].tolist()) if faults.any() else None

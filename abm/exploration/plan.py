@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.arrays import Bools, Floats, Ints
-from abm.auction.position import Exposure, unexplored
+from abm.auction.position import Exposure, unexplored_exposure
 
 type Ranks = NDArray[np.int16]
 
@@ -54,7 +54,7 @@ class Plan(ABC):
 
 class NoExploration(Plan):
     def __init__(self, keywords: int, ads: int, slots: int) -> None:
-        self._shown = unexplored(keywords, ads, slots)
+        self._shown = unexplored_exposure(keywords, ads, slots)
 
     @property
     def exposure(self) -> Exposure:
@@ -80,6 +80,12 @@ class NoExploration(Plan):
 def unexplored_pages(shape: tuple[int, ...], queries: int) -> Ranks:
     keywords, ads, slots = shape
     return np.arange(min(ads, slots), dtype=np.int16)[None, None].repeat(queries, axis=1).repeat(keywords, axis=0)
+
+
+def showable_cells(ranked: Ints, ads: int, slots: int) -> Bools:
+    """[B, N, K]: the ranks and slots that are filled when so many ads [B] are ranked. No plan shows the others."""
+    cells: Bools = np.maximum(np.arange(ads)[:, None], np.arange(slots)) < ranked[:, None, None]
+    return cells
 
 
 def headroom(probability: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from abm.arrays import Bools, Floats, Ints, Labels
 from abm.auction.position import PositionAuction
+from abm.columns import Columns
 from abm.exploration.moves import Moves, guarded_moves
 from abm.exploration.plan import Plan
 from abm.scenario.exploration import ExplorationSettings
@@ -51,6 +52,10 @@ class Limits(NamedTuple):
     from_rank: Ints  # from 1; 0 is unranked, or no move
     to_rank: Ints
     cause: Labels  # "move", "probability", "no swap", "revenue"...
+
+    def columns(self) -> Columns:
+        """As the limits table names them."""
+        return {"advertiser" if name == "ad" else name: column for name, column in self._asdict().items()}
 
 
 class Proposal(NamedTuple):

@@ -16,7 +16,7 @@ def revenue_weights(auction: PositionAuction) -> Floats:
     quote = auction.quote(*all_ads(np.arange(keywords), ads), book.bids.ravel())
     if auction.pricing != "vcg":
         by_ad = quote.held_price.reshape(keywords, ads, 1) * auction.estimates
-        return np.take_along_axis(by_ad, book.order[:, :, None], axis=1)
+        return book.by_rank(by_ad)
     ranges = quote.ranges
     low, high = ranges.low[:, :ads], ranges.high[:, :ads]
     options, current = np.arange(low.shape[1]), ranges.current[:, None]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abm.auction.tolerance import noise_floor
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.moves import Moves
 from abm.exploration.plan import headroom
@@ -28,15 +29,14 @@ def safe_rates(plan: KSwapPlan, guarded: list[Moves]) -> Limits:
         departure = fullest.only(index).exposure.shown - plain
         for moves, slack in zip(guarded, slacks, strict=True):
             rise = moves.advantages(departure)
-            ratios = np.divide(slack, rise, out=np.ones_like(rise), where=rise > moves.negligible[:, :, None] / 10)
+            ratios = np.divide(
+                slack, rise, out=np.ones_like(rise), where=rise > noise_floor(moves.negligible[:, :, None])
+            )
             mover, move = np.divmod(ratios.reshape(len(keywords), -1).argmin(axis=1), ratios.shape[2])
             least = ratios[keywords, mover, move]
             binds = least < share[:, index] * (1 - 1e-12)
             share[binds, index], ad[binds, index] = least[binds], mover[binds]
-            for shown, rank in (
-                (from_rank, moves.origin[keywords, mover, move]),
-                (to_rank, moves.target[move]),
-            ):
+            for shown, rank in ((from_rank, moves.origin[keywords, mover, move]), (to_rank, moves.target[move])):
                 shown[binds, index] = np.where(rank < plan.ads, rank + 1, 0)[binds]
     cause = np.where(ad >= 0, "move", np.where(has_swaps, "probability", "no swap")).astype(object)
     rows, distances = np.broadcast_arrays(keywords[:, None], plan.distances)

@@ -8,7 +8,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.auction.position import Exposure
-from abm.exploration.plan import Counts, Pages, Plan, headroom, unexplored_pages
+from abm.exploration.plan import Counts, Pages, Plan, headroom, showable_cells, unexplored_pages
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class UniformPlan(Plan):
     @cached_property
     def exposure(self) -> Exposure:
         rate, ranked = self.rate[:, None, None], self.ranked[:, None, None]
-        shuffled = (np.arange(self.ads)[:, None] < ranked) & (np.arange(self.slots) < ranked)
+        shuffled = showable_cells(self.ranked, self.ads, self.slots)
         plain = np.eye(self.ads, self.slots)
         charged = np.where(shuffled, (1 - rate) * plain, plain)
         return Exposure(charged + shuffled * rate / np.maximum(ranked, 1), charged)
@@ -49,7 +49,7 @@ class UniformPlan(Plan):
         rotations = rng.multinomial(shuffles, (held / circle[:, None])[:, ::-1])[:, ::-1]
         place = np.argsort(np.where(held, rng.random(held.shape), 2), axis=1, kind="stable")
         rotation = (place[:, :, None] - slots) % circle[:, None, None]
-        shuffled = held[:, :, None] & (slots < self.ranked[:, None, None])
+        shuffled = showable_cells(self.ranked, self.ads, self.slots)
         free = shuffled * rotations[np.arange(len(held))[:, None, None], rotation]
         plain = np.eye(self.ads, self.slots, dtype=np.int64) * (queries - shuffles)[:, None, None]
         return Counts(plain + free, free)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats
+from abm.auction.tolerance import TOLERANCE
 from abm.recording.verdict import VERDICTS
 from abm.scenario.scenario import Scenario
 from abm.study.statistics import Estimate, mean, paired_share_difference, ratio, share
@@ -27,7 +28,6 @@ NOT_AVERAGED = {
     "deviators",
     "ctr_error",
 }
-BOUND_TOLERANCE = 1e-9
 
 
 def by_phase(keywords: pd.DataFrame) -> dict[str, Floats]:
@@ -141,7 +141,7 @@ def bounds(keywords: pd.DataFrame) -> dict[str, dict[str, Any]]:
             "applicable_share": float(applies.mean()),
             "mean_bound": _number(mean(bound).value),
             "mean_measured": _number(mean(measured[applies]).value),
-            "violations": int((measured > bound + BOUND_TOLERANCE * np.abs(bound)).sum()),
+            "violations": int((measured > bound + TOLERANCE * np.abs(bound)).sum()),
         }
     return found
 

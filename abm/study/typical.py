@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from abm.exploration.kswap import KSwapPlan
-from abm.exploration.kswap_policy import kswap_shape
+from abm.exploration.kswap_policy import kswap_shape, swap_distances
 from abm.exploration.moves import Moves, safe_intensity
 from abm.exploration.plan import headroom
 from abm.exploration.safe_rates import safe_rates
@@ -25,9 +25,7 @@ def with_typical_rates(scenario: Scenario, markets: Markets) -> Scenario:
     settings = scenario.exploration
     if settings.policy != "kswap" or settings.rate != "safe":
         return scenario
-    widest = max(max(min(slots, ads - 1), 1) for _, ads, slots in markets.shapes)
-    distances = settings.distances or list(range(1, 2 if isinstance(settings.alpha, str) else widest + 1))
-    fixed = {"exploration.distances": distances}
+    fixed = {"exploration.distances": swap_distances(settings, markets.shapes)}
     idle = scenario.changed(fixed | {"exploration.policy": "none", "advertisers.measure_gains": False})
 
     own_rates, ceilings = [], []

@@ -3,8 +3,9 @@
 import numpy as np
 
 from abm.arrays import Floats
+from abm.auction.menu import Enquiry
 from abm.auction.position import all_ads
-from abm.contexts.auction import ContextAuction, enquiry_of
+from abm.contexts.auction import ContextAuction
 from abm.contexts.equilibrium import gains
 from abm.exploration.kswap import KSwapPlan
 from abm.exploration.plan import Plan
@@ -58,7 +59,7 @@ def theorem_13(auction: ContextAuction, plan: KSwapPlan, truth: Floats) -> Trial
     The printed bound holds. The other, r̄ᾱ times the revenue, is at most half of it and can be attained.
     """
     bids = auction.bids
-    everyone = enquiry_of(*all_ads(np.arange(len(bids)), bids.shape[1]), bids, truth)
+    everyone = Enquiry.of(*all_ads(np.arange(len(bids)), bids.shape[1]), bids, truth)
     before, after = (
         state.menus([everyone])[0].held_cost.reshape(bids.shape).sum(axis=1)
         for state in (auction.unexplored(), auction)

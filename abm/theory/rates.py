@@ -7,7 +7,7 @@ They are a second derivation of it, and the subject of the trials. Theorems 7 an
 import numpy as np
 
 from abm.arrays import Floats
-from abm.auction.tolerance import negligible_gain
+from abm.auction.tolerance import negligible_gain, noise_floor
 from abm.exploration.plan import headroom
 from abm.theory.notation import Notation, own
 
@@ -60,7 +60,7 @@ def _j_terms(paper: Notation, k: int) -> Floats:
 
 def _noise(paper: Notation) -> Floats:
     """[B, K]: the J or Z that is 0 but for rounding."""
-    return negligible_gain(paper.values, paper.estimates)[:, : paper.slots] / 10
+    return noise_floor(negligible_gain(paper.values, paper.estimates)[:, : paper.slots])
 
 
 def _ratio(slack: Floats, rise: Floats, noise: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from abm.errors import InputError
 from abm.exploration.breaking import explore
 from abm.exploration.guards import Guards
-from abm.exploration.inference import unexplored_copy, whole_menu
+from abm.exploration.inference import whole_menu
 from abm.exploration.kswap_policy import KSwap
 from abm.exploration.optimal import optimal_plan
 from abm.exploration.program import Solver
@@ -43,7 +43,7 @@ def revenue(auction):
 
 
 def loss(situation, plan):
-    auction = unexplored_copy(situation.auction)
+    auction = situation.auction.unexplored()
     explore(auction, plan)
     return 1 - revenue(auction) / np.maximum(revenue(situation.auction), 1e-300)
 

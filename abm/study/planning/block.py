@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm.auction.tolerance import TOLERANCE
 from abm.columns import Columns, flatten
 from abm.errors import InputError
 from abm.exploration.kswap_policy import KSwap
@@ -67,7 +68,7 @@ def plan_block(task: Task, precision: float, frontiers: int) -> tuple[dict[str, 
     tables = {
         "keywords": keywords,
         "plans": _by_plan({name: _plan_rows(found, yardstick) for name, found in proposals.items()}),
-        "limits": _by_plan({name: _limit_rows(found) for name, found in proposals.items() if found.limits}),
+        "limits": _by_plan({name: found.limits.columns() for name, found in proposals.items() if found.limits}),
         "advertisers": flatten(advertisers, market.shape[:2], opening.present),
         "envy": diagnosis.envy,
         "cells": flatten(cells, market.shape, yardstick.cells),
@@ -103,13 +104,8 @@ def _proposals(opening: Opening, yardstick: Yardstick) -> dict[str, Proposal]:
 
 def _plan_rows(proposal: Proposal, yardstick: Yardstick) -> Columns:
     keywords = np.arange(yardstick.situation.shape[0])
-    safe = np.broadcast_to(proposal.safe_up_to, keywords.shape) >= 1 - 1e-9
+    safe = np.broadcast_to(proposal.safe_up_to, keywords.shape) >= 1 - TOLERANCE
     return {"keyword": keywords, "safe": safe, **yardstick.columns(proposal.plan)}
-
-
-def _limit_rows(proposal: Proposal) -> Columns:
-    assert proposal.limits is not None
-    return {"advertiser" if name == "ad" else name: column for name, column in proposal.limits._asdict().items()}
 
 
 def _by_plan(parts: dict[str, Columns]) -> Columns:

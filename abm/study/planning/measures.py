@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from abm.arrays import Bools, Floats
+from abm.arrays import Floats
 from abm.auction.book import Book
 from abm.auction.position import PositionAuction
 from abm.columns import Columns
 from abm.exploration.breaking import explore
-from abm.exploration.inference import unexplored_copy, whole_menu
+from abm.exploration.inference import whole_menu
 from abm.exploration.optimal import optimal_plan
-from abm.exploration.plan import NoExploration, Plan
+from abm.exploration.plan import NoExploration, Plan, showable_cells
 from abm.exploration.policy import Situation
 from abm.learning.intervals import impressions_needed
 
@@ -25,9 +25,8 @@ class Yardstick:
         self.situation, self.precision = situation, precision
         auction, (_, ads, slots) = situation.auction, situation.shape
         self.idle = NoExploration(*situation.shape)
-        # By rank, as are all cells here. Only these can ever be shown.
-        self.cells: Bools = np.maximum(np.arange(ads)[:, None], np.arange(slots)) < auction.book.ranked[:, None, None]
-        self.estimates = np.take_along_axis(auction.estimates, auction.book.order[:, :, None], axis=1)
+        self.cells = showable_cells(auction.book.ranked, ads, slots)  # by rank, as are all cells here
+        self.estimates = auction.book.by_rank(auction.estimates)
         self._impressions = np.zeros(situation.shape)
         sizes = self.cells.sum(axis=(1, 2))
         for size in np.unique(sizes[sizes > 0]):
@@ -36,7 +35,7 @@ class Yardstick:
 
     def charges(self, plan: Plan, ctr: Floats) -> tuple[Floats, Floats]:
         """[B, N]: each ad's price a click, and its expected payment a query under `ctr`."""
-        auction = unexplored_copy(self.situation.auction)
+        auction = self.situation.auction.unexplored()
         explore(auction, plan)
         menu = whole_menu(auction, auction.book.bids, ctr)
         return menu.held_price.reshape(ctr.shape[:2]), menu.held_cost.reshape(ctr.shape[:2])
