@@ -24,8 +24,8 @@ def plan(
     workers: WorkersOption = None,
 ) -> None:
     """How much can I explore, what does it cost, and how long until I know?"""
-    from abm.cli.compiling import compile_notice
     from abm.report.plan_page import write_plan_report
+    from abm.study.compiling import one_compile_notice
     from abm.study.plan import plan as make_plans
     from abm.study.planning.answer import advertiser_table, plan_answer
     from abm.study.scenario_file import parse_overrides
@@ -34,7 +34,7 @@ def plan(
     from abm.study.storage.places import new_folder
 
     folder = (out or new_folder("plan")).expanduser()
-    with redirect_stdout(sys.stderr), compile_notice(), progress_bar("Planning") as progress:
+    with redirect_stdout(sys.stderr), one_compile_notice(tell), progress_bar("Planning") as progress:
         plans = make_plans(
             scenario,
             parse_overrides(overrides),

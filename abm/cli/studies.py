@@ -94,15 +94,15 @@ def _answer(
     scheduler: str | None,
     resume: bool,
 ) -> None:
-    from abm.cli.compiling import compile_notice
     from abm.study.answers import answer
+    from abm.study.compiling import one_compile_notice
     from abm.study.scenario_file import parse_overrides
     from abm.study.storage.format import REPORT
     from abm.study.storage.places import new_folder
 
     gc.freeze()  # the collections between blocks can skip what the libraries hold
     # What a user's strategy prints is no part of the answer.
-    with redirect_stdout(sys.stderr), compile_notice(), progress_bar("Simulating") as progress:
+    with redirect_stdout(sys.stderr), one_compile_notice(tell), progress_bar("Simulating") as progress:
         result = study(
             scenario,
             parse_overrides(overrides or []),

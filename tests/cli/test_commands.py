@@ -14,9 +14,9 @@ import pytest
 
 import abm
 from abm.cli import main, progress
-from abm.cli.compiling import compile_notice
-from abm.cli.terminal import print_answer
+from abm.cli.terminal import print_answer, tell
 from abm.report import page
+from abm.study.compiling import CompileNotice, one_compile_notice
 from tests.studies import MARKET, SMALL, SWEEP, assert_same, contents, start_kswap, steered_sweep
 
 LOG = "Creative,slot,impressions,clicks\n[red]a,1,100,9\n[red]a,2,100,4\nb\x9b2J,1,100,5\nb\x9b2J,2,100,2\n"
@@ -182,8 +182,9 @@ def test_init_prints_a_scenario_that_loads(kswap):
 
 
 def test_compiling_is_announced_once(capsys):
-    with compile_notice():
+    with one_compile_notice(tell):
         assert numba.njit(lambda x: x + 1)(1) == numba.njit(lambda x: 2 * x)(1)
+        CompileNotice(tell).on_start(None)  # a worker's own listener
     assert capsys.readouterr().err.count("Compiling") == 1
 
 
