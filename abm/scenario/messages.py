@@ -16,6 +16,9 @@ def _place(error: ErrorDetails) -> tuple[str, list[int]]:
 
 
 def _wanted(error: ErrorDetails) -> str:
+    if error["type"] == "less_than_equal":  # Pydantic spells out every digit of 1e100
+        most = error["ctx"]["le"]
+        return f"at most {most:,}" if isinstance(most, int) else f"at most {most:g}"
     reworded = {"too_short": "a list that is not empty", "model_type": "a table", "dict_type": "a table"}
     return reworded.get(error["type"]) or error["msg"].removeprefix("Input should be ").split(", unable")[0]
 

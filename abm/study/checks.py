@@ -79,10 +79,10 @@ def _check_size(scenario: Scenario, markets: Markets) -> None:
                 "ads × phases × (epochs + 1 + slots). Lower epochs or phases."
             )
         impressions = scenario.phases * scenario.epochs * scenario.queries * min(ads, slots)
-        too_long = impressions > MAX_KEYWORD_LOG_ROWS or impressions * markets.keywords > MAX_LOG_ROWS
-        if scenario.sampling == "pages" and too_long:
+        in_all = impressions * markets.keywords
+        if scenario.sampling == "pages" and (impressions > MAX_KEYWORD_LOG_ROWS or in_all > MAX_LOG_ROWS):
             raise InputError(
-                f'sampling = "pages" would log {impressions:,} impressions for each of {markets.keywords:,} keywords. '
-                f"The limits are {MAX_KEYWORD_LOG_ROWS:,} a keyword and {MAX_LOG_ROWS:,} in all. "
+                f'sampling = "pages" would log {impressions:,} impressions a keyword, and {in_all:,} in all. '
+                f"The limits are {MAX_KEYWORD_LOG_ROWS:,} and {MAX_LOG_ROWS:,}. "
                 'Lower queries, epochs or market.keywords, or use sampling = "counts".'
             )

@@ -15,7 +15,9 @@ from tests.scenario import reference
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"market.ctr": [[0.2, 1.2]] * 3}, r"market.ctr, row 1, entry 2 is 1.2, but should be less than or equal to 1"),
+        ({"market.ctr": [[0.2, 1.2]] * 3}, r"market.ctr, row 1, entry 2 is 1.2, but should be at most 1\."),
+        ({"engine.reserve": 2e100}, r"engine.reserve is 2e\+100, but should be at most 1e\+100\."),
+        ({"market.keywords": 10**7 + 1}, "at most 10,000,000"),
         ({"market.ctr": [[0.2, 0.1], [0.2], [0.2, 0.1]]}, "row 2 of ctr has 1 slots"),
         ({"market.ctr": [[0.2, 0.1], [0.1, 0.2], [0.2, 0.1]]}, "market.ctr, row 2: the CTR rises"),
         ({"market.values": [10, -5, 2]}, "market.values, entry 2 is -5"),

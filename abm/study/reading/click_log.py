@@ -11,7 +11,7 @@ from abm.arrays import Floats, Ints
 from abm.limits import MAX_SLOTS
 from abm.study.reading.headers import NAME_ALIASES, Layout, column_option
 from abm.study.reading.names import Ads, first_appearances, read_ads
-from abm.study.reading.numbers import Kind, read_numbers
+from abm.study.reading.numbers import DECIMAL_OPTION, Kind, read_numbers
 from abm.study.reading.sources import Source, read_table
 from abm.study.reading.table import Integers, Table, quoted
 from abm.study.reading.totals import without_totals
@@ -97,8 +97,8 @@ def _counts(table: Table, name: str, numbers: Floats) -> Integers:
     table.refuse(
         name,
         numbers != np.floor(numbers),
-        "{} is not a whole number. Give counts, not rates; if the mark sets off thousands, name the other "
-        "with --decimal (market.decimal in a scenario).",
+        "{} is not a whole number. Give counts, not rates; if the mark sets off thousands, name the other with "
+        + DECIMAL_OPTION,
     )
     table.refuse(name, numbers > _LARGEST_COUNT, f"{{}} is past the limit of {_LARGEST_COUNT:,}. Split the row.")
     numbers, codes = np.nan_to_num(numbers), table.columns[name].codes

@@ -114,7 +114,8 @@ class Layout:
 
 def column_option(column: str, header: str) -> str:
     """The end of a sentence on how to choose a column."""
-    return f"--column {shlex.quote(f'{column}={header}')} (market.columns in a scenario)."
+    choice = f"{column}={shlex.quote(header)}"
+    return f"--set market.columns.{choice} (for kswap fit, --column {choice})."
 
 
 @lru_cache(maxsize=1024)

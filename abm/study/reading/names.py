@@ -95,9 +95,10 @@ def _check_limits(table: Table, rows: Ints, ads: Ads) -> None:
     if sizes.max() > MAX_ADVERTISERS:
         keyword = sizes.argmax()
         row = rows[(ads.of_row == np.flatnonzero(ads.keywords == keyword)[MAX_ADVERTISERS]).argmax()]
+        whole = f"keyword {quoted(str(ads.keyword_names[keyword]))}" if "keyword" in table.columns else "the table"
         raise table.error(
             row,
             "advertiser",
-            f"keyword {quoted(str(ads.keyword_names[keyword]))} has {sizes[keyword]:,} ads, past the limit "
+            f"{whole} has {sizes[keyword]:,} ads, past the limit "
             f"of {MAX_ADVERTISERS:,}. Keep the ads that matter most, or split them by a keyword column.",
         )

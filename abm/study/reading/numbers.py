@@ -19,6 +19,7 @@ from abm.study.reading.table import Column, Table, matches
 
 type Kind = Literal["money", "probability", "count", "slot"]
 
+DECIMAL_OPTION = "--set market.decimal=MARK (for kswap fit, --decimal MARK)."
 _OTHER_MARK = {".": ",", ",": "."}
 _CURRENCY = r"(?:US|CA|AU|NZ|HK|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|CNY|kr\.?|zł"
 _EXAMPLES = {"money": "1.20", "probability": "0.042 or 4.2%", "count": "0 or 1200", "slot": "1 for the top"}
@@ -89,8 +90,8 @@ def _implied_mark(table: Table, name: str, kind: Kind, column: _Readings, shown:
     raise table.error(
         row,
         name,
-        f"{table.columns[name].text(row)!r} could be {point:g} or {comma:g}. Say which with --decimal . for "
-        "the first or --decimal , for the second (market.decimal in a scenario).",
+        f"{table.columns[name].text(row)!r} could be {point:g} or {comma:g}. Name the decimal mark, "
+        "'.' for the first or ',' for the second, with " + DECIMAL_OPTION,
     )
 
 

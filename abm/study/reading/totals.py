@@ -39,6 +39,8 @@ def _ends_in_total(table: Table, summed: Mapping[str, Kind], needed: str, kind: 
     if not labelled and "advertiser" not in lacking:  # with no name, the label may be in a column not read
         return False
     adds_up = {name: _adds_up(table.columns[name], summed[name]) for name in summed if texts[name]}
+    if labelled and needed in lacking and not adds_up:  # a label alone
+        return True
     all_add_up = bool(adds_up) and all(adds_up.values())
     if all_add_up and (needed in lacking or (labelled and lacking)):
         return True

@@ -140,6 +140,11 @@ def test_three_digits_after_a_mark(read, text, decimal, bids):
     assert read(text, decimal=decimal)[0].bids.tolist() == [bids]
 
 
+def test_a_total_that_is_only_a_label_is_left_out(read, caplog):
+    assert read("ad,bid,ctr_1\na,1,0.2\nb,2,0.2\nTotal,,\n")[0].advertisers.tolist() == [["a", "b"]]
+    assert "Row 4 is a total" in caplog.text
+
+
 def test_an_ad_named_total_stays(read, caplog):
     assert read("ad,bid,ctr_1\na,1,0.2\nb,2,0.2\nTotal,4,0.1\n")[0].advertisers.tolist() == [["a", "b", "Total"]]
     assert "Row 4 was read as an ad" in caplog.text
@@ -162,7 +167,7 @@ def test_what_is_left_out_or_may_be_a_slip_is_reported(read, caplog):
         ("b,1e200,0.2,0.1", r"row 6, column 'Bid': 1e\+200 is past the limit"),
         (
             'b,"1,234",0.2,0.1',
-            r"row 6, column 'Bid': '1,234' could be 1234 or 1.234.*--decimal ,.*market.decimal",
+            r"row 6, column 'Bid': '1,234' could be 1234 or 1.234.*',' for the second.*--set market.decimal=",
         ),
         ("b,$1,0.2,0.1\nc,€1,0.2,0.1", r"row 7, column 'Bid': .*one currency"),
         ("b,1,4.2,0.1", r"row 6, column 'ctr_1': .*not between 0 and 1"),
@@ -188,8 +193,8 @@ def test_a_fault_is_named_by_the_files_own_row_and_header(read, rows, message):
     [
         ("", "is empty"),
         ("ad,ctr_1\n", "no rows"),
-        ("Creative,ctr_1\na,0.1\n", r"'Creative'.*--column advertiser=HEADER \(market.columns"),
-        ("ad_id,item_id,ctr_1\na,b,0.1\n", "--column advertiser=ad_id"),
+        ("Creative,ctr_1\na,0.1\n", r"'Creative'.*--set market.columns.advertiser=HEADER"),
+        ("ad_id,item_id,ctr_1\na,b,0.1\n", "--set market.columns.advertiser=ad_id"),
         ("ad,bid,bid,ctr_1\na,1,2,0.1\n", "Rename one"),
         ("ad,ctr_1,ctr_3\na,0.2,0.1\n", "no column 'ctr_2'"),
         ("ad,ctr_1,ctr_2,estimate_1\na,0.2,0.1,0.2\n", "no column 'estimate_2'"),
