@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from abm.errors import InputError
-from abm.study.conduct import Options, conduct
+from abm.study.execution.conduct import conduct
+from abm.study.execution.options import Options
 from abm.study.own_code import short_name
 from abm.study.points import Point, Study, without_sweep
 from abm.study.result import Result

@@ -86,6 +86,10 @@ class Study:
                 yield Task(number, point, block)
                 number += 1
 
+    def usable_workers(self, asked: int | None) -> int | None:
+        """No other process can import a class that a script or a notebook defines."""
+        return 1 if "__main__" in self.modules else asked
+
     def summary(self, keywords: pd.DataFrame) -> Summary:
         figures = self._figures(keywords)
         about = {"notes": [*self.notes, *figures.get("notes", [])], "format_version": FORMAT}

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from abm.study.conduct import Options, conduct
+from abm.study.execution.conduct import conduct
+from abm.study.execution.options import Options
 from abm.study.points import Point, Study, without_sweep
 from abm.study.result import Result
 from abm.study.scenario_file import ScenarioLike, load_scenario

@@ -10,7 +10,8 @@ import pandas as pd
 
 from abm.errors import InputError
 from abm.scenario.scenario import Scenario
-from abm.study.conduct import Options, conduct
+from abm.study.execution.conduct import conduct
+from abm.study.execution.options import Options
 from abm.study.own_code import short_name
 from abm.study.points import Point, Study
 from abm.study.result import Result, Summary

@@ -11,16 +11,8 @@ import psutil
 import pytest
 
 import abm
-from abm.study import cluster, workers
-from tests.studies import (
-    MARKET,
-    SWEEP,
-    assert_same,
-    simulating_processes,
-    start_kswap,
-    steered_sweep,
-    wait_until,
-)
+from abm.study.execution import cluster, workers
+from tests.studies import MARKET, SWEEP, assert_same, simulating_processes, start_kswap, steered_sweep, wait_until
 
 
 def ended(pid):
@@ -38,7 +30,8 @@ def test_a_small_job_starts_no_worker(monkeypatch):
 def test_a_script_needs_no_main_guard_when_a_long_job_moves_to_workers(tmp_path):
     scenario = steered_sweep(tmp_path)
     (tmp_path / "script.py").write_text(
-        "import abm, abm.study.workers, loky\nabm.study.workers.WORTH_WORKERS = 0\nloky.cpu_count = lambda: 2\n"
+        "import abm, abm.study.execution.workers as workers, loky\n"
+        "workers.WORTH_WORKERS = 0\nloky.cpu_count = lambda: 2\n"
         "print('once')\nabm.sweep('sweep.toml', out='out')\n"
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from abm.exploration.optimal import FAILED
 from abm.study.answers import Answer, percent
-from abm.study.plan import Plans
+from abm.study.planning.plans import Plans
 
 PLAN_NAMES = {
     "scenario": "The scenario's",

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats, Ints
+from abm.study.planning.opening import INCENTIVES
 
 type Record = dict[str, Any]
 
-_IN_INPUT_ORDER = {"advertisers": "advertiser", "bids": "bid", "prices": "price"} | {
-    name: name for name in ("gain", "envy", "true_gain", "gain_without_exploration", "envy_without_exploration")
-}
+_IN_INPUT_ORDER = {"advertisers": "advertiser", "bids": "bid", "prices": "price"} | {name: name for name in INCENTIVES}
 
 
 def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], exposure: Floats) -> list[Record]:

@@ -12,11 +12,15 @@ type Manifest = dict[str, Any]
 _KEYS = {"format_version", "command", "file_format", "varied"}  # with "tables", all that reading needs
 
 
+def damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({error}). Restore it, or run the study again.")
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it, or run the study again.") from error
+        raise damaged(path, error) from error
 
 
 def read_manifest(folder: Path) -> Manifest:

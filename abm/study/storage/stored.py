@@ -18,7 +18,7 @@ from abm.study.csv_export import unguarded
 from abm.study.result import Result, Summary
 from abm.study.scenario_file import load_scenario
 from abm.study.storage.format import MANIFEST, SCENARIO, SUMMARY
-from abm.study.storage.manifest import read_json, read_manifest
+from abm.study.storage.manifest import damaged, read_json, read_manifest
 from abm.study.storage.parts import parts_in
 from abm.study.table_types import Types, numpy_type
 
@@ -63,7 +63,7 @@ class StoredResult(Result):
                 if piece is not None:
                     kept.append(piece.select(columns).cast(schema))
         except (pa.ArrowInvalid, KeyError, FileNotFoundError) as error:
-            raise InputError(f"{path} is damaged ({error}). Restore it, or run the study again.") from error
+            raise damaged(path, error) from error
         if rows != (written := self._contents[name]["rows"]):
             raise InputError(f"{path} has {rows:,} rows, but {written:,} were written. Restore it, or run again.")
         return _frame(pa.concat_tables(kept), types)

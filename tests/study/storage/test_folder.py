@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import abm
+from abm.study.execution.size import expected_bytes
 from abm.study.points import Point, Study
-from abm.study.size import expected_bytes
 from abm.study.storage import folder, market_files
 from tests.studies import MARKET, SMALL, SWEEP, assert_same, contents, steered_sweep
 

@@ -10,8 +10,8 @@ from time import perf_counter
 import psutil
 from numba.core import event
 
+from abm.study.execution.worker_start import start_worker
 from abm.study.points import Task
-from abm.study.worker_start import start_worker
 
 type Outcomes[T] = Generator[tuple[Task, T]]
 

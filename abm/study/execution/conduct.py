@@ -5,39 +5,24 @@ from collections.abc import Callable, Container
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict, get_args
 
 import pandas as pd
 import psutil
 import pyarrow as pa
 
-from abm.errors import InputError, suggestion
-from abm.study.cluster import on_cluster
+from abm.errors import InputError
+from abm.study.execution.cluster import on_cluster
+from abm.study.execution.options import Progress, check_format, check_workers
+from abm.study.execution.performing import files_of, tables_of
+from abm.study.execution.size import check_room
+from abm.study.execution.workers import locally
 from abm.study.own_code import own_files
-from abm.study.performing import files_of, tables_of
 from abm.study.points import Study, Task
 from abm.study.result import HeldResult, Result
 from abm.study.simulate import Tables
-from abm.study.size import check_room
 from abm.study.storage.folder import Folder
 from abm.study.storage.format import FileFormat
 from abm.study.storage.stored import load
-from abm.study.workers import locally
-
-type Progress = Callable[[int, int], None]
-
-MAX_WORKERS = 1_024
-
-
-class Options(TypedDict, total=False):
-    """How a study is run and where it goes. None of these changes a number."""
-
-    out: Path | str | None  # a new or empty folder; left out, the tables stay in memory
-    format: FileFormat
-    workers: int | None  # local processes; left out, one a core if the job is long enough
-    scheduler: str | None  # a Dask scheduler's address
-    resume: bool  # finish the study in `out`, or else its latest folder under outputs/
-    progress: Progress | None  # is told the keyword-epochs done, and those in all
 
 
 def conduct(
@@ -50,8 +35,7 @@ def conduct(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Result:
-    if format not in (formats := get_args(FileFormat.__value__)):
-        raise InputError(f"There is no format {format!r}. {suggestion(str(format), formats)}")
+    check_format(format)
     crew = _Crew(study, workers, scheduler, progress or (lambda done, total: None))
     if out is None and not resume:
         return _in_memory(study, crew)
@@ -75,8 +59,7 @@ class _Crew:
     progress: Progress
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not (isinstance(self.workers, int) and 1 <= self.workers <= MAX_WORKERS):
-            raise InputError(f"workers is {self.workers!r}. Give a whole number from 1 to {MAX_WORKERS:,}.")
+        check_workers(self.workers)
         if self.workers is not None and self.scheduler is not None:
             raise InputError("workers counts local processes, but a scheduler has its own. Give one of the two.")
         if self.scheduler == "":
@@ -91,8 +74,8 @@ class _Crew:
         tasks = (task for task in study.tasks() if task.number not in done)
         if self.scheduler is not None and left:
             outcomes = on_cluster(job, tasks, self.scheduler, own_files(study.modules))
-        else:  # no other process can import a class that a script or a notebook defines
-            outcomes = locally(job, tasks, left, 1 if "__main__" in study.modules else self.workers)
+        else:
+            outcomes = locally(job, tasks, left, study.usable_workers(self.workers))
         self.progress(study.work - left, study.work)
         with closing(outcomes):
             for task, outcome in outcomes:

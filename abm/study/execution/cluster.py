@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from abm.errors import InputError
+from abm.study.execution.workers import Outcomes, through
 from abm.study.points import Task
 from abm.study.storage.format import deciding_versions
-from abm.study.workers import Outcomes, through
 
 _logger = logging.getLogger(__name__)
 

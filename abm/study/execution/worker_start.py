@@ -20,7 +20,7 @@ def start_worker(parent: int, talkative: bool) -> None:
         from abm.study.compiling import CompileNotice
 
         event.register(CompileNotice.EVENT, CompileNotice(print))
-    import_module("abm.study.performing")
+    import_module("abm.study.execution.performing")
     gc.freeze()  # the collections between blocks can skip what the libraries hold
 
 

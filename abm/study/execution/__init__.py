@@ -1,0 +1,1 @@
+"""Performing a study's tasks: in this process, in local workers or on a cluster."""
