@@ -21,13 +21,7 @@ class Advertiser(mesa.Agent):  # type: ignore[misc]
     """
 
     def __init__(
-        self,
-        model: mesa.Model,
-        column: int,
-        information: str,
-        belief: Belief,
-        strategy: Strategy,
-        believed: Floats,
+        self, model: mesa.Model, column: int, information: str, belief: Belief, strategy: Strategy, believed: Floats
     ) -> None:
         super().__init__(model)
         self.column, self.information, self.belief, self.strategy = column, information, belief, strategy
@@ -37,10 +31,6 @@ class Advertiser(mesa.Agent):  # type: ignore[misc]
         if name not in ("value", "bid", "rank", "price", "payoff", "gain", "true_gain", "envy"):
             raise AttributeError(name)
         return np.array(self.model.state[name][:, self.column])
-
-    @property
-    def believed_ctr(self) -> Floats:
-        return self._believed.copy()
 
     def form_beliefs(self, ledger: Ledger, evidence: Floats, truth: Floats) -> None:
         known = (read_only(table[:, self.column]) for table in (ledger.estimates, evidence, truth))

@@ -4,15 +4,14 @@ from typing import cast, get_args
 
 from abm.bandits.deviation import IndexSimulation
 from abm.bandits.estimators import Estimator
-from abm.bandits.explore_first import ExploreFirst, PerCell, check_payment, default_payment, rule_class
-from abm.bandits.index_rules import IndexRule
+from abm.bandits.explore_first import EXPLORE_FIRST_RULES, ExploreFirst, PerCell, build_rule, check_payment, rule_class
+from abm.bandits.index_rules import INDEX_RULES, IndexRule
 from abm.errors import InputError, suggestion
 from abm.scenario.scenario import Scenario
 
 type BanditRule = ExploreFirst | IndexRule
 
-INDEX_RULES = ("greedy", "ucb")
-MECHANISMS = ("gsp", "explore_first", "partitioned", *INDEX_RULES)
+MECHANISMS = ("gsp", *EXPLORE_FIRST_RULES, *INDEX_RULES)
 FIXED_STRATEGIES = ("truthful", "hold")
 SWEEP_SECONDS = 0.5  # what one simulation of every ad may cost, where that still leaves enough games
 MAX_KEPT_ESTIMATES = 50_000_000  # of one keyword's simulated games
@@ -59,9 +58,7 @@ def rule_for(settings: Scenario, ads: int, slots: int) -> BanditRule:
     engine = settings.engine
     if engine.mechanism in INDEX_RULES:
         return IndexRule(settings.queries, engine.mechanism == "ucb", engine.click_model)
-    estimator = cast(Estimator, engine.estimator)
-    kind = rule_class(engine.mechanism, estimator)
-    return kind(ads, slots, settings.queries, estimator, engine.payment or default_payment(kind))
+    return build_rule(engine.mechanism, ads, slots, settings.queries, cast(Estimator, engine.estimator), engine.payment)
 
 
 def simulated_games(settings: Scenario, keywords: int, ads: int, slots: int) -> int:

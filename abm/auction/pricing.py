@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abm.arrays import Floats
+from abm.arrays import Floats, quotient
 from abm.auction.menu import just_above
 from abm.auction.ranges import Ranges
 
@@ -33,5 +33,5 @@ def laddered(ranges: Ranges, clicks: Floats, charged: Floats) -> Floats:
     surplus = np.zeros_like(clicks)
     surplus[:, :-1] = clicks[:, 1:] * (ranges.high[:, 1:] - ranges.low[:, 1:])
     cost = clicks * ranges.low - np.cumsum(surplus[:, ::-1], axis=1)[:, ::-1]
-    over_floor = np.divide(cost - clicks * floor, charged, out=np.zeros_like(cost), where=charged > 0)
+    over_floor = quotient(cost - clicks * floor, charged)
     return np.maximum(np.minimum(floor + over_floor, ranges.low), floor)

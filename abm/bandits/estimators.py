@@ -4,35 +4,22 @@ from typing import Literal
 
 import numpy as np
 
-from abm.arrays import Bools, Floats, Ints
+from abm.arrays import Bools, Floats, Ints, quotient
 from abm.auction.tolerance import TOLERANCE
-from abm.bandits.games import ratio
+from abm.learning.estimator import pooled_slot_factors
 
 type Estimator = Literal["pooled", "paper", "per_cell", "per_cell_raw"]
 
 
 def pooled_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
     """α′ = ΣX / ΣβY, and 0 for an ad never shown."""
-    return ratio(np.einsum("...k->...", clicks), np.einsum("...nk,...k->...n", impressions, slot_factors))
+    return quotient(np.einsum("...k->...", clicks), np.einsum("...nk,...k->...n", impressions, slot_factors))
 
 
 def paper_quality(clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
     """α′ = the mean of X / βY over the cells shown. It is not clipped, so it can exceed 1."""
     weighted = impressions * slot_factors[..., None, :]
-    return ratio(np.einsum("...k->...", ratio(clicks, weighted)), np.einsum("...k->...", np.sign(weighted)))
-
-
-def falling_rates(clicks: Ints, impressions: Ints) -> Floats:
-    """The likeliest CTRs that never rise down the page; a cell never shown gets the least that fits.
-
-    This is isotonic regression by its min-max formula, which leaves pooled cells exactly equal.
-    """
-    rates = np.full(clicks.shape, np.inf)
-    for first in range(clicks.shape[-1]):
-        means = ratio(clicks[..., first:].cumsum(axis=-1), impressions[..., first:].cumsum(axis=-1))
-        highest_onward = np.maximum.accumulate(means[..., ::-1], axis=-1)[..., ::-1]
-        np.minimum(rates[..., first:], highest_onward, out=rates[..., first:])
-    return rates
+    return quotient(np.einsum("...k->...", quotient(clicks, weighted)), np.einsum("...k->...", np.sign(weighted)))
 
 
 def proportional(ctr: Floats, slot_factors: Floats) -> Bools:
@@ -43,11 +30,6 @@ def proportional(ctr: Floats, slot_factors: Floats) -> Bools:
 
 def known_slot_factors(ctr: Floats, estimates: Floats) -> Floats:
     """[G, K], starting at 1: the true β where the CTRs factor, else that pooled from the estimates."""
-    true, pooled = _pooled_factors(ctr), _pooled_factors(estimates)
+    true, pooled = pooled_slot_factors(ctr), pooled_slot_factors(estimates)
     factorable = proportional(ctr, true[:, None]).all(axis=1)
     return np.where(factorable[:, None], true, pooled)
-
-
-def _pooled_factors(ctr: Floats) -> Floats:
-    totals = np.einsum("gnk->gk", ctr)
-    return np.where(totals[:, :1] > 0, ratio(totals, totals[:, :1]), 1.0)

@@ -9,14 +9,17 @@ from typing import Literal
 
 import numpy as np
 
-from abm.arrays import Bools, Floats, Ints
-from abm.bandits.estimators import Estimator, falling_rates, paper_quality, pooled_quality, proportional
-from abm.bandits.games import Games, at_slots, ratio, slots_of
+from abm.arrays import Bools, Floats, Ints, quotient
+from abm.bandits.estimators import Estimator, paper_quality, pooled_quality, proportional
+from abm.bandits.games import Games, at_slots, slots_of
 from abm.bandits.matching import best_pages, matching_steps
 from abm.bandits.steps import Steps, rank, ranked_steps
 from abm.errors import InputError
+from abm.learning.isotonic import falling_rates
 
 type Payment = Literal["per_click", "estimate", "pre_estimate", "realised"]
+
+EXPLORE_FIRST_RULES = ("explore_first", "partitioned")
 
 
 def exploration_rounds(rounds: int) -> int:
@@ -103,7 +106,7 @@ class ExploreFirst:
         """[G, A] each: the price of a click after exploration, and the lump sum. One of them is 0."""
         payment, nothing = steps.payment(weights, bids, held), np.zeros(held.shape)
         if self.charges_clicks:
-            return np.clip(ratio(payment, at_slots(weights, held)), 0, bids), nothing  # clips rounding only
+            return np.clip(quotient(payment, at_slots(weights, held)), 0, bids), nothing  # clips rounding only
         return nothing, self.exploited * payment
 
     def rewards_truth(self, beliefs: Floats | None, slot_factors: Floats, pre_estimates: Floats) -> Bools:
@@ -156,7 +159,7 @@ class PerCell(ExploreFirst):
 
     def estimate(self, clicks: Ints, impressions: Ints, slot_factors: Floats) -> Floats:
         if self.estimator == "per_cell_raw":
-            return ratio(clicks, impressions)
+            return quotient(clicks, impressions)
         return falling_rates(clicks, impressions)
 
     def estimated_ctr(self, estimates: Floats, slot_factors: Floats) -> Floats:
@@ -202,8 +205,12 @@ def rule_class(name: str, estimator: Estimator) -> type[ExploreFirst]:
     return PerCell if estimator in ("per_cell", "per_cell_raw") else ExploreFirst
 
 
-def default_payment(rule: type[ExploreFirst]) -> Payment:
-    return "estimate" if rule is PerCell else "per_click"
+def build_rule(
+    name: str, ads: int, slots: int, rounds: int, estimator: Estimator, payment: Payment | None = None
+) -> ExploreFirst:
+    """`explore_first` or `partitioned`. The payment is by default a price a click, where the rule can work one out."""
+    kind = rule_class(name, estimator)
+    return kind(ads, slots, rounds, estimator, payment or ("estimate" if kind is PerCell else "per_click"))
 
 
 def check_payment(rule: type[ExploreFirst], payment: Payment) -> None:

@@ -47,13 +47,6 @@ def at_slots(table: Floats, held: Ints) -> Floats:
     return _at_slots(np.broadcast_to(table, (*held.shape, table.shape[-1])), held)
 
 
-def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
-    """The quotient, and 0 where the denominator is 0."""
-    quotient = np.zeros(np.broadcast_shapes(numerator.shape, denominator.shape))
-    np.divide(numerator, denominator, out=quotient, where=denominator > 0)
-    return quotient
-
-
 @kernel
 def _at_slots(table: Floats, held: Ints) -> Floats:
     entries = np.empty(held.shape)

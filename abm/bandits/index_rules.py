@@ -12,6 +12,8 @@ from abm.compiled import kernel
 
 type ClickModel = Literal["independent", "precedence"]
 
+INDEX_RULES = ("greedy", "ucb")
+
 # Rows of a game's state. An ad's weight n is ΣβY; its bonus under UCB is √(2 ln t) × its spread 1/√n.
 CLICKS, WEIGHT, SPREAD, MEAN, INDEX, SCORE = range(6)
 
@@ -107,13 +109,7 @@ def _price(state: Floats, bids: Floats, order: Ints, slot: int) -> float:
 
 @kernel
 def _play(
-    bids: Floats,
-    ctr: Floats,
-    slot_factors: Floats,
-    seeds: Ints,
-    rounds: int,
-    optimistic: bool,
-    precedence: bool,
+    bids: Floats, ctr: Floats, slot_factors: Floats, seeds: Ints, rounds: int, optimistic: bool, precedence: bool
 ) -> tuple[Ints, Ints, Floats, Floats, Ints, Floats]:
     games, ads, slots = ctr.shape
     impressions, clicks = np.zeros(ctr.shape, np.int64), np.zeros(ctr.shape, np.int64)

@@ -10,12 +10,12 @@ import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
 from abm.bandits.estimators import Estimator
-from abm.bandits.explore_first import ExploreFirst, default_payment, rule_class
+from abm.bandits.explore_first import EXPLORE_FIRST_RULES, ExploreFirst, build_rule
 from abm.bandits.games import slots_of
-from abm.bandits.index_rules import IndexRule
+from abm.bandits.index_rules import INDEX_RULES, IndexRule
 from abm.errors import InputError, suggestion
 
-BUILT_IN = ("explore_first", "partitioned", "retain_on_click", "greedy", "ucb")
+BUILT_IN = (*EXPLORE_FIRST_RULES, "retain_on_click", *INDEX_RULES)
 EMPTY = -1  # in place of an ad, on a page
 
 
@@ -52,11 +52,9 @@ def clicks_on(pages: Ints, realisations: Bools) -> Bools:
 
 def built_in(name: str, ads: int, slot_factors: Floats, rounds: int, estimator: Estimator = "pooled") -> Rule:
     """One of `BUILT_IN`, charging its default payment."""
-    if name in ("explore_first", "partitioned"):
-        kind = rule_class(name, estimator)
-        rule = kind(ads, len(slot_factors), rounds, estimator, default_payment(kind))
-        return explore_first_rule(rule, slot_factors)
-    if name in ("greedy", "ucb"):
+    if name in EXPLORE_FIRST_RULES:
+        return explore_first_rule(build_rule(name, ads, len(slot_factors), rounds, estimator), slot_factors)
+    if name in INDEX_RULES:
         return _index_rule(IndexRule(rounds, optimistic=name == "ucb"), ads, slot_factors)
     if name == "retain_on_click":
         if ads != 2 * len(slot_factors) or rounds != 2:

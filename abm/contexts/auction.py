@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.arrays import Bools, Floats, Ints
+from abm.arrays import Bools, Floats, Ints, quotient
 from abm.auction.book import Book
 from abm.auction.menu import Enquiry, Menu
 from abm.auction.position import PositionAuction, Pricing
@@ -86,7 +86,7 @@ class ContextAuction:
                 for held in (each.held_clicks, each.held_cost)
             )
             options = steps.totals(each.clicks, clicks), steps.totals(each.cost, cost)
-            price = np.divide(cost, clicks, out=np.zeros_like(cost), where=clicks > 0)
+            price = quotient(cost, clicks)
             menus.append(
                 Menu(
                     steps.low, steps.high, steps.reachable, *options, steps.current, clicks, cost, price, lowest=lowest

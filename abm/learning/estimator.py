@@ -47,7 +47,7 @@ def rising_cells(impressions: Floats | Ints, clicks: Floats | Ints) -> Bools:
 
 def pooled_slot_factors(ctr: Floats) -> Floats:
     """Each slot's total CTR over the first slot's [B, K]; all 1 where no ad is ever clicked."""
-    totals = ctr.sum(axis=1)
+    totals = np.einsum("bnk->bk", ctr)  # faster than `sum` with so short a last axis
     factors: Floats = np.divide(totals, totals[:, :1], out=np.ones_like(totals), where=totals[:, :1] > 0)
     return factors
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.errors import InputError
+from abm.learning.isotonic import falling_rates
 
 LEAST_CTR = 1e-9
 
@@ -102,17 +103,11 @@ def theorem_10_corrected(
 def usable(estimates: Floats, fallback: Floats, impressions: Floats | float = 0.0) -> Floats:
     """Estimates fit for the auction: NaNs filled from `fallback`, in (0, 1], and never rising.
 
-    Slots that rise are replaced by their mean, weighted by `impressions` + 1 (isotonic regression, by its
-    min-max formula).
+    Slots that rise are replaced by their mean, weighted by `impressions` + 1.
     """
     filled = np.clip(np.where(np.isnan(estimates), fallback, estimates), LEAST_CTR, 1)
-    fitted = np.ones_like(filled)
     weights = np.broadcast_to(impressions + 1, filled.shape)
-    for start in range(filled.shape[2]):
-        means = np.cumsum((filled * weights)[..., start:], axis=2) / np.cumsum(weights[..., start:], axis=2)
-        highest_onward = np.maximum.accumulate(means[..., ::-1], axis=2)[..., ::-1]
-        fitted[..., start:] = np.minimum(fitted[..., start:], highest_onward)
-    return fitted
+    return np.minimum(falling_rates(filled * weights, weights), 1)
 
 
 def _hoeffding(samples: Floats | float, events: Floats | int, delta: float) -> Floats:

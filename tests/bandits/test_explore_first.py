@@ -5,13 +5,14 @@ import pytest
 from pytest import approx
 from scipy.optimize import isotonic_regression
 
-from abm.bandits.estimators import falling_rates, known_slot_factors
+from abm.bandits.estimators import known_slot_factors
 from abm.bandits.explore_first import ExploreFirst, Partitioned, PerCell, exploration_rounds
 from abm.bandits.games import at_slots, slots_of
 from abm.bandits.integral import integral_payment
 from abm.bandits.matching import vcg
 from abm.bandits.rules import clicks_on, explore_first_rule
 from abm.errors import InputError
+from abm.learning.isotonic import falling_rates
 from tests.bandits.markets import HALVING, settle, uniform_market
 
 # Game lengths that leave 1, 5, 10 and 900 rounds after exploration.

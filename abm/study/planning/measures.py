@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from abm.arrays import Floats
+from abm.arrays import Floats, quotient
 from abm.auction.book import Book
 from abm.auction.position import PositionAuction
 from abm.columns import Columns
@@ -58,7 +58,7 @@ class Yardstick:
         return {
             "least_exposure": shown.min(axis=(1, 2), where=self.cells, initial=1) * ranked,
             "least_shown_exposure": shown.min(axis=(1, 2), where=self.cells & (shown > 0), initial=1) * ranked,
-            "revenue_loss": np.divide(lost, before, out=np.zeros_like(lost), where=before > 0),
+            "revenue_loss": quotient(lost, before),
             "unlearned_cells": (self.cells & (shown == 0)).sum(axis=(1, 2)),
             "queries_needed": self.queries_needed(plan).max(axis=(1, 2), where=self.cells, initial=0),
         }
