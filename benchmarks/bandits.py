@@ -1,29 +1,19 @@
 """The bandit rules through the whole model, against the plain Mesa baseline; and the audits in seconds."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from plain_mesa import QUERIES, epochs_per_second
+from timing import seconds
 
 from abm.bandits.rules import BUILT_IN
 from abm.scenario.scenario import Scenario
 from abm.study.audit import audit
 from abm.study.models import models
 from abm.study.run import run
-from benchmarks.plain_mesa import QUERIES, epochs_per_second
 
 REGRET = Path(__file__).parents[1] / "scenarios/bandit_regret.toml"
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """CPU time, the less of two tries, since the first may compile."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def play(mechanism: str, rounds: int, epochs: int, market: dict[str, Any]) -> None:
@@ -43,15 +33,10 @@ def measure() -> dict[str, float]:
     for power in (2, 9):
         games = small["keywords"] * epochs / seconds(partial(play, "explore_first", 10**power, epochs, small))
         figures[f"explore-first games in a baseline epoch, T = 10^{power}"] = games / baseline
-        games = 10**5 / seconds(partial(run, REGRET, {"market.keywords": 10**5, "queries": 10**power}))
+        games = 10**5 / seconds(partial(run, REGRET, {"market.keywords": 10**5, "queries": 10**power}, workers=1))
         figures[f"games of the regret experiment, each on a new market, T = 10^{power}"] = games / baseline
     for rule in ("ucb", "greedy"):
         rounds = 10**6 * 10 / seconds(partial(play, rule, 10**6, 10, {"keywords": 1}))
         figures[f"{rule} rounds over baseline queries, one game at a time"] = rounds / (baseline * QUERIES)
     figures["slowest audit, seconds"] = max(seconds(partial(audit, rule)) for rule in BUILT_IN)
     return figures
-
-
-if __name__ == "__main__":
-    for name, figure in measure().items():
-        print(f"{name}: {figure:.1f}")

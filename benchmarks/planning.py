@@ -1,22 +1,18 @@
 """An optimal plan with its pages, in epochs of the plain Mesa baseline."""
 
-import time
+from plain_mesa import epochs_per_second
+from timing import seconds
 
 from abm.exploration.optimal import Optimal
 from abm.study.models import models
-from benchmarks.plain_mesa import epochs_per_second
 
 
 def seconds_a_plan(ads: int, slots: int, keywords: int) -> float:
-    """CPU time from the bids to the checked pages: the less of two tries, since the first may compile."""
+    """CPU time from the bids to the checked pages."""
     market = {"keywords": keywords, "advertisers": ads, "slots": slots}
     model = next(models({"epochs": 1, "market": market, "exploration": {"policy": "none"}}))
-    situation, times = model.engine.situation(model.values, model.bidders.fees), []
-    for _ in range(2):
-        start = time.process_time()
-        Optimal().propose(situation)
-        times.append(time.process_time() - start)
-    return min(times) / len(model.values)
+    situation = model.engine.situation(model.values, model.bidders.fees)
+    return seconds(lambda: Optimal().propose(situation)) / len(model.values)
 
 
 def measure() -> dict[str, float]:
@@ -27,8 +23,3 @@ def measure() -> dict[str, float]:
         "optimal plan, 50 x 12 (epochs)": baseline * seconds_a_plan(50, 12, 20),
         "optimal plan, 200 x 20 (epochs)": baseline * seconds_a_plan(200, 20, 5),
     }
-
-
-if __name__ == "__main__":
-    for name, figure in measure().items():
-        print(f"{name}: {figure:.3g}")

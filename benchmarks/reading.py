@@ -65,8 +65,4 @@ def measure() -> dict[str, float]:
         fresh.submit(write_log, path, ROWS).result()
         pandas_seconds = fresh.submit(time_pandas, path).result()
         fit_seconds, peak = fresh.submit(time_fit, path).result()
-    return {"fit_time_over_read_csv": fit_seconds / pandas_seconds, "fit_peak_memory_gb": peak}
-
-
-if __name__ == "__main__":
-    print(measure())
+    return {"fit's time over read_csv's": fit_seconds / pandas_seconds, "fit's peak memory, GB": peak}
