@@ -1,24 +1,27 @@
-"""The script that draws charts in a browser."""
+"""The script that draws charts in a browser.
+
+Bundling it takes seconds and starts a JavaScript engine, which aborts under a cap on address space. So the
+build runs this file (see hatch_build.py), and an installation finds the bundle made.
+"""
 
 import os
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 import altair as alt
 import vl_convert
 
-VEGA_LITE = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
+MAJOR, MINOR, _ = alt.VEGALITE_VERSION.split(".")
+VEGA_LITE = f"{MAJOR}.{MINOR}"
 
 
 def vega_script() -> str:
-    """Vega, Vega-Lite and Vega-Embed. Bundling takes seconds, so the result is kept beside the bytecode."""
-    kept = Path(__file__).parent / "__pycache__" / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
+    """Vega, Vega-Lite and Vega-Embed."""
+    kept = Path(__file__).with_name(f"vega-lite-{MAJOR}.js")
     if kept.exists():
         return kept.read_text(encoding="utf-8")
     script = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
-    with suppress(OSError):  # a read-only installation bundles each time
-        kept.parent.mkdir(exist_ok=True)
+    with suppress(OSError):  # the folder may be read-only
         partial = kept.with_suffix(f".{os.getpid()}")
         partial.write_text(script, encoding="utf-8")
         partial.replace(kept)
