@@ -91,11 +91,7 @@ def test_a_faulty_strategy_is_explained(tmp_path, source, message):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [
-        ("return truth * 100", "between 0 and 1"),
-        ("pass", "shape"),
-        ("return truht", r"NameError.*mine.py, line 4"),
-    ],
+    [("return truth * 100", "between 0 and 1"), ("pass", "shape"), ("return truht", r"NameError.*mine.py, line 4")],
 )
 def test_a_faulty_belief_is_explained(tmp_path, body, message):
     (tmp_path / "mine.py").write_text(BELIEF.format(body))

@@ -23,10 +23,7 @@ def test_example_1_safe_rates_are_set_by_the_top_ad_dropping_one_slot():
 
 @pytest.mark.parametrize(
     ("rate", "exposure", "gain", "revenue"),
-    [
-        (0.4, [[0.6, 0.4], [0.4, 0.2], [0, 0.4]], 0, 1.0),
-        (0.45, [[0.55, 0.45], [0.45, 0.1], [0, 0.45]], 0.025, 0.975),
-    ],
+    [(0.4, [[0.6, 0.4], [0.4, 0.2], [0, 0.4]], 0, 1.0), (0.45, [[0.55, 0.45], [0.45, 0.1], [0, 0.45]], 0.025, 0.975)],
 )
 def test_example_1_holds_at_its_limit_and_moves_past_it(rate, exposure, gain, revenue):
     scenario = typed(EXAMPLE_1, exploration={"distances": [1], "rate": rate})

@@ -143,11 +143,8 @@ class ContextEngine(ExploringEngine):
 
     def _safe_on_average(self, values: Floats, fees: Floats, factors: Floats) -> Proposal:
         """The policy is told no values, and only shapes the plan. The rates come from the menus over all contexts."""
-        settings, auction, situation = (
-            self.settings.exploration,
-            self.auction,
-            self._situation(self.rows, (), True, fees),
-        )
+        settings, auction = self.settings.exploration, self.auction
+        situation = self._situation(self.rows, (), True, fees)
         plan = self._ask_policy(situation).plan.scaled(factors)
         everyone = Enquiry.of(*all_ads(np.arange(len(values)), len(fees)), values, self.ledger.estimates)
         permitted = np.broadcast_to(situation.permitted_gain, fees.shape)[everyone.ads]

@@ -34,12 +34,7 @@ class SearchEngine(mesa.Agent, ABC):  # type: ignore[misc]
     steady: ClassVar[bool] = True  # the same bids give the same menus in every epoch of a phase
 
     def __init__(
-        self,
-        model: mesa.Model,
-        settings: Scenario,
-        keywords: Labels,
-        ledger: Ledger,
-        rng: np.random.Generator,
+        self, model: mesa.Model, settings: Scenario, keywords: Labels, ledger: Ledger, rng: np.random.Generator
     ) -> None:
         super().__init__(model)
         self.settings, self.keywords, self.ledger, self.traffic_rng = settings, keywords, ledger, rng

@@ -43,10 +43,8 @@ class Ledger:
     def forget(self, ads: Bools, prior: Floats, prior_impressions: float) -> None:
         """Give some ads [B, N] no history and the estimates `prior`."""
         self.estimates[ads] = prior
-        self._earlier_impressions[ads], self._earlier_clicks[ads] = (
-            prior_impressions,
-            prior * prior_impressions,
-        )
+        self._earlier_impressions[ads] = prior_impressions
+        self._earlier_clicks[ads] = prior * prior_impressions
         self._earlier_are_real[ads] = False
 
     @property

@@ -18,11 +18,10 @@ def named(advertisers: Labels, who: int | str) -> Bools:
 
 def present_in(phase: int, advertisers: Labels, settings: MarketSettings) -> Bools:
     present = np.ones(advertisers.shape, dtype=bool)
-    away = [ad for ad in settings.newcomers if phase < ad.phase] + [
-        ad for ad in settings.departures if phase >= ad.phase
-    ]
-    for ad in away:
-        present &= ~named(advertisers, ad.advertiser)
+    to_come = [ad.advertiser for ad in settings.newcomers if phase < ad.phase]
+    gone = [ad.advertiser for ad in settings.departures if phase >= ad.phase]
+    for who in to_come + gone:
+        present &= ~named(advertisers, who)
     return present
 
 

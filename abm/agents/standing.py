@@ -12,9 +12,8 @@ def measure(bidders: Bidders, truth: Floats, keywords: Ints, *, gains: bool) -> 
     believed = bidders.everyone(keywords)
     values = believed.values
     true = believed.knowing(truth[keywords].reshape(len(values), -1))
-    knows_truth = not (believed.informed.any() or believed.ignore_exploration.any()) and np.array_equal(
-        believed.ctr, true.ctr
-    )
+    own_view = believed.informed.any() or believed.ignore_exploration.any()
+    knows_truth = not own_view and np.array_equal(believed.ctr, true.ctr)
     enquiries = [believed, true._replace(whole=False)] if gains and not knows_truth else [true._replace(whole=gains)]
     menus = bidders.engine.menus(enquiries)
     own, real = menus[0], menus[-1]

@@ -68,13 +68,7 @@ class ExploreFirstSimulation(Simulation):
     shares = np.concatenate([1 - np.geomspace(1, 1e-4, 72), [1], 1 + np.geomspace(1e-4, 9, 54)])
 
     def __init__(
-        self,
-        rule: ExploreFirst,
-        ctr: Floats,
-        slot_factors: Floats,
-        pre_estimates: Floats,
-        draws: int,
-        seed: int,
+        self, rule: ExploreFirst, ctr: Floats, slot_factors: Floats, pre_estimates: Floats, draws: int, seed: int
     ) -> None:
         self.rule, self.slot_factors, self.pre_estimates = rule, slot_factors, pre_estimates
         self.shown = shown = rule.exploration_impressions()

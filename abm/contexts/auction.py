@@ -87,9 +87,6 @@ class ContextAuction:
             )
             options = steps.totals(each.clicks, clicks), steps.totals(each.cost, cost)
             price = quotient(cost, clicks)
-            menus.append(
-                Menu(
-                    steps.low, steps.high, steps.reachable, *options, steps.current, clicks, cost, price, lowest=lowest
-                )
-            )
+            ranges = steps.low, steps.high, steps.reachable
+            menus.append(Menu(*ranges, *options, steps.current, clicks, cost, price, lowest=lowest))
         return menus

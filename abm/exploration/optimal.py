@@ -18,7 +18,7 @@ from abm.exploration.revenue import revenue_weights
 from abm.exploration.swap_pages import swap_pages
 from abm.learning.intervals import wilson_interval
 
-MAX_CELLS = 10_000  # ads × slots
+MAX_OPTIMAL_CELLS = 10_000  # ads × slots
 MAX_OPTIMAL_SLOTS = 30
 MAX_SLOTS_FOR_INTERVALS = 12
 MAX_CELLS_TELLING_LOSERS_APART = 600
@@ -33,10 +33,10 @@ class Optimal(Policy):
 def check_size(ads: int, slots: int, safe_for: str) -> None:
     """Refuse a keyword whose program would take too long."""
     most = MAX_SLOTS_FOR_INTERVALS if safe_for == "intervals" else MAX_OPTIMAL_SLOTS
-    if ads * slots > MAX_CELLS or min(ads, slots) > most:
+    if ads * slots > MAX_OPTIMAL_CELLS or min(ads, slots) > most:
         raise InputError(
             f"The optimal plan takes at most {most} slots{' when safe for intervals' * (most < MAX_OPTIMAL_SLOTS)} "
-            f"and {MAX_CELLS:,} ads × slots, but a keyword has {ads:,} ads and {slots} slots. "
+            f"and {MAX_OPTIMAL_CELLS:,} ads × slots, but a keyword has {ads:,} ads and {slots} slots. "
             'Use fewer, or exploration.policy = "kswap".'
         )
 
@@ -70,11 +70,8 @@ def _problems(situation: Situation, max_revenue_loss: Floats | float) -> list[Pr
     for keyword, ranked in enumerate(situation.auction.book.ranked.tolist()):
         cells = keyword, slice(ranked), slice(ranked)
         swaps = list_swaps(distances, ranked, min(ranked, slots)) if settings.pair_swaps else None
-        problems.append(
-            Problem(
-                guards[keyword], need[cells], lead[cells], revenue[keyword], max_loss[keyword], alike[keyword], swaps
-            )
-        )  # fmt: skip
+        aims, money = (need[cells], lead[cells]), (revenue[keyword], max_loss[keyword])
+        problems.append(Problem(guards[keyword], *aims, *money, alike[keyword], swaps))
     return problems
 
 

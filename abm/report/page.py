@@ -12,7 +12,7 @@ from abm.report.charts.limits import limits_table, unlearned_table
 from abm.report.charts.settings import INTENSITY, LeftOut, NoFigure, settings_of, short, typical_setting
 from abm.report.charts.sweeps import MEASURES, swept_keys
 from abm.report.html import Listing, Note, Part, Section, write_page
-from abm.report.reading import Remembering
+from abm.report.remembering import Remembering
 from abm.study.answers import answer
 from abm.study.result import Result
 from abm.study.scenario_file import scenario_toml

@@ -12,13 +12,7 @@ INK, GREY, SILVER, PALE = "#22272e", "#6b7280", "#aab0b8", "#e8eaed"
 PALETTE = [BLUE, ORANGE, GREEN, RED, SKY, PINK, INK, "#999999", "#882255", "#999933"]
 WIDTH, HEIGHT = 600, 260
 
-_GUIDE = {
-    "labelFontSize": 12,
-    "titleFontSize": 12,
-    "titleFontWeight": 500,
-    "labelColor": INK,
-    "titleColor": INK,
-}
+_GUIDE = {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": 500, "labelColor": INK, "titleColor": INK}
 _CONFIG: dict[str, Any] = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "background": "white",

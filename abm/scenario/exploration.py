@@ -27,8 +27,7 @@ class ExplorationSettings(Table):
         None, description="k-swap: how often each distance is chosen. Left out: equally."
     )
     alpha: list[NonNegative] | SpecialCase | None = Field(
-        None,
-        description='k-swap: the rate\'s multiplier for each slot, or "theorem_7", "last_slot" or "theorem_9".',
+        None, description='k-swap: the rate\'s multiplier for each slot, or "theorem_7", "last_slot" or "theorem_9".'
     )
     loser_weights: list[NonNegative] | None = Field(
         None, description="k-swap: how often each losing rank is the one shown. Left out: equally."

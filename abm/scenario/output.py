@@ -9,6 +9,5 @@ from abm.scenario.table import Table
 
 class OutputSettings(Table):
     trajectories: Literal["all"] | Annotated[int, Field(ge=0)] = Field(
-        "all",
-        description='Keywords whose detailed tables are kept: "all", or the first so many (0: summaries only).',
+        "all", description='Keywords whose detailed tables are kept: "all", or the first so many (0: summaries only).'
     )

@@ -24,23 +24,14 @@ MAX_BIDS = 100
 
 # What each row of the paper's Table 1 asks of the allocation rule; the last is the corrected condition.
 SETTINGS = {
-    "Unrestricted CTRs (Theorem 1, sufficient)": (
-        "strongly_pointwise_monotone",
-        "type_I_separated",
-    ),
-    "Click precedence (Proposition 1, only necessary)": (
-        "weakly_pointwise_monotone",
-        "type_I_separated",
-    ),
+    "Unrestricted CTRs (Theorem 1, sufficient)": ("strongly_pointwise_monotone", "type_I_separated"),
+    "Click precedence (Proposition 1, only necessary)": ("weakly_pointwise_monotone", "type_I_separated"),
     "Pre-estimates or separable CTRs (Theorems 2 and 3, sufficient)": (
         "fair",
         "weakly_pointwise_monotone",
         "type_II_separated",
     ),
-    "Pre-estimates (Proposition 2, sufficient)": (
-        "weakly_pointwise_monotone",
-        "theorem_2_payment_computable",
-    ),
+    "Pre-estimates (Proposition 2, sufficient)": ("weakly_pointwise_monotone", "theorem_2_payment_computable"),
 }
 
 

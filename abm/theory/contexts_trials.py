@@ -47,11 +47,7 @@ def _try(rng: np.random.Generator, keywords: int, ads: int, slots: int, size: in
     search(auction, values, truth, SEARCH_ROUNDS, rng)
     plan = _draw_plan(rng, auction, worst)
     explore(auction.each, plan)
-    return {
-        11: theorem_11(auction, plan, values, truth),
-        12: theorem_12(auction),
-        13: theorem_13(auction, plan, truth),
-    }
+    return {11: theorem_11(auction, plan, values, truth), 12: theorem_12(auction), 13: theorem_13(auction, plan, truth)}
 
 
 def _draw_plan(rng: np.random.Generator, auction: ContextAuction, worst: bool) -> KSwapPlan:

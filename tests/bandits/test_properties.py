@@ -82,10 +82,7 @@ def test_theorem_1s_payment_fails_under_explore_first(top, second, payment, trut
 
 
 def test_the_papers_own_experiment_is_not_type_ii_separated():
-    rule, cells = (
-        built_in("explore_first", 3, HALVING, 3, "paper"),
-        realisation(3, 3, 2, [(0, 0, 0), (0, 1, 1)]),
-    )
+    rule, cells = (built_in("explore_first", 3, HALVING, 3, "paper"), realisation(3, 3, 2, [(0, 0, 0), (0, 1, 1)]))
     assert influential(rule, 0, [5, 1, 3], cells) == [(0, 0, 0), (1, 2, 1)]
     assert influential(rule, 0, [9, 1, 3], cells) == [(0, 0, 0)]
 

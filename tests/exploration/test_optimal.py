@@ -14,8 +14,8 @@ from abm.exploration.program import Solver
 from abm.exploration.revenue import revenue_weights
 from abm.learning.intervals import wilson_interval
 from abm.study.models import models
+from tests.markets import EXAMPLE_1
 
-EXAMPLE_1 = {"values": [10, 5, 2], "bids": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3}
 SHAPES = [(7, 3), (4, 4), (3, 5), (4, 1), (1, 2)]
 
 

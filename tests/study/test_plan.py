@@ -8,8 +8,8 @@ import pytest
 import abm
 from abm.report.plan_page import frontier_figure, write_plan_report
 from abm.study.planning.answer import advertiser_table, plan_answer
+from tests.markets import EXAMPLE_1
 
-EXAMPLE_1 = {"values": [10, 5, 2], "bids": [10, 5, 2], "ctr": [[0.2, 0.1]] * 3}
 EDELMAN = {"values": [10, 4, 2], "bids": [10, 4, 2], "ctr": [[0.2, 0.1]] * 3}
 NO_EXPLORATION = {"exploration.policy": "none"}
 # Rank 2 pays nearly what rank 1 does, and far more than rank 3: no value makes it content.

@@ -31,10 +31,8 @@ CTR = "Clicks per impression"
 
 def learning_curves(result: Result) -> alt.LayerChart:
     """The error of the published CTRs after each phase, beside that of an engine that never explores."""
-    title, measure = (
-        "How far the estimates are from the truth",
-        "A keyword's root mean square error, mean over keywords.",
-    )
+    title = "How far the estimates are from the truth"
+    measure = "A keyword's root mean square error, mean over keywords."
     if largest(result, "phases") == 1:
         ends = {"at the end": "ctr_error_after", "at the start": "ctr_error"}
         return summary_bars(result, ends, ERROR, title, measure, twins=True)
@@ -120,7 +118,7 @@ def _cells(result: Result, keyword: Any) -> tuple[pd.DataFrame, str, str]:
         f"The {len(ads)} most shown of {len(shown):,} ads." if len(ads) < len(shown) else "The most shown ad is first."
     )
     cells = cells.assign(advertiser=cells["advertiser"].map(panels))
-    return cells, short(keyword), remark + f" Setting: {setting.label}." * bool(setting.keys)
+    return cells, short(keyword), remark + setting.remark
 
 
 def _ctr_axis(cells: pd.DataFrame) -> alt.Y:

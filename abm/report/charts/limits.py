@@ -42,10 +42,7 @@ def limiting_moves(result: Result) -> alt.LayerChart:
         "The first temptation to appear as the rate rises, for each keyword and swap distance in phase 1.",
         remark,
     )
-    axes = (
-        ("The rank it would move to", order),
-        ("The advertiser's rank", _present(order, rows["y"])),
-    )
+    axes = (("The rank it would move to", order), ("The advertiser's rank", _present(order, rows["y"])))
     return marks.grid(rows, *axes, "Share of limits", marks.SHARE).properties(title=title)
 
 
@@ -119,7 +116,7 @@ def _sample(result: Result) -> tuple[Setting, list[Any], str]:
     setting = typical_setting(result)
     keywords = detailed_keywords(result, setting)[:MOST_KEYWORDS]
     keywords = keywords[: affordable(result, largest_shape(result, keywords)[1])]
-    return setting, keywords, covering(len(keywords), setting) + f" Setting: {setting.label}." * bool(setting.keys)
+    return setting, keywords, covering(len(keywords), setting) + setting.remark
 
 
 def _limits(result: Result, setting: Setting, keywords: list[Any]) -> pd.DataFrame:
@@ -152,6 +149,5 @@ def _bands(ranks: "pd.Series[Any]", slots: "pd.Series[Any]") -> tuple[Any, list[
     bands = [(start, min(start + width - 1, last)) for start in range(1, last + 1, width)]
     order = [*(f"{start}–{end}" if end > start else str(start) for start, end in bands), LOSING]
     rank = ranks.to_numpy(int)
-    return np.array(order, dtype=object)[
-        np.where((rank < 1) | (rank > slots.to_numpy(int)), -1, (rank - 1) // width)
-    ], order
+    band = np.where((rank < 1) | (rank > slots.to_numpy(int)), -1, (rank - 1) // width)
+    return np.array(order, dtype=object)[band], order

@@ -165,13 +165,7 @@ def gain_distribution(result: Result) -> alt.Chart:
     amounts = np.union1d(np.geomspace(least, most, 160), positive[: 200 * (len(positive) <= 200)])
     amounts = amounts[amounts >= least]
     rows = pd.concat(
-        pd.DataFrame(
-            {
-                **setting.line,
-                "x": amounts,
-                "value": 1 - np.searchsorted(found, amounts) / len(found),
-            }
-        )
+        pd.DataFrame({**setting.line, "x": amounts, "value": 1 - np.searchsorted(found, amounts) / len(found)})
         for setting, found in zip(settings, gains, strict=True)
     )
     title = marks.heading(

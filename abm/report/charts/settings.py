@@ -38,6 +38,11 @@ class Setting:
         engine = EXPLORES if self.keys.get("explores", True) else NEVER
         return {"series": self.keys.get("information", self.label), "engine": engine}
 
+    @property
+    def remark(self) -> str:
+        """A sentence to append to a figure of this point alone, if the study has others."""
+        return f" Setting: {self.label}." * bool(self.keys)
+
     def estimate(self, name: str) -> Estimate:
         """A summary figure with its interval, NaN where there is none."""
         ends = self.figures.get("intervals", {}).get(name) or [
