@@ -31,13 +31,7 @@ class SponsoredSearch(mesa.Model):  # type: ignore[misc]
     """
 
     def __init__(
-        self,
-        market: Market,
-        settings: Scenario,
-        block: int = 0,
-        *,
-        detailed: int | None = None,
-        oracle: bool = False,
+        self, market: Market, settings: Scenario, block: int = 0, *, detailed: int | None = None, oracle: bool = False
     ) -> None:
         streams = partial(stream, settings.seed, block)
         super().__init__(rng=streams("model"))

@@ -71,13 +71,7 @@ class Bidders:
         cells = keywords * self.values.shape[1] + ads
         ctr = self.believed.reshape(self.values.size, -1).take(cells, axis=0)
         return Enquiry(
-            keywords,
-            ads,
-            self.values.take(cells),
-            ctr,
-            self.informed[ads],
-            self.ignore_exploration[ads],
-            whole,
+            keywords, ads, self.values.take(cells), ctr, self.informed[ads], self.ignore_exploration[ads], whole
         )
 
     def everyone(self, keywords: Ints | None = None) -> Enquiry:
@@ -107,7 +101,7 @@ class Bidders:
     def settle(self, epochs: int) -> None:
         """Respond, unrecorded and with no traffic, until nobody moves or the epochs are used up."""
         # With no traffic there is nothing to learn from, so those who learn hold.
-        names = [name for name, strategy in self.strategies.items() if not _overrides(strategy, "observe")]
+        names = [name for name, strategy in self.strategies.items() if not overrides(strategy, "observe")]
         for _ in range(epochs):
             if not self.respond(names).any():
                 break
@@ -115,14 +109,14 @@ class Bidders:
     def observe(self, traffic: Traffic) -> bool:
         """Tell each advertiser its own clicks and spend. Returns whether any beliefs changed."""
         for name, strategy in self.strategies.items():
-            if _overrides(strategy, "observe") or _overrides(strategy, "review"):
+            if overrides(strategy, "observe") or overrides(strategy, "review"):
                 cells = np.nonzero(self.present & self._uses[name])
                 if not len(cells[0]):
                     continue
                 enquiry = self.enquiry(*cells)
                 with users_code(STRATEGY, name):
                     strategy.observe(self._turn(enquiry), per_ad(traffic.clicks)[cells], traffic.spend[cells])
-                    if _overrides(strategy, "review"):
+                    if overrides(strategy, "review"):
                         strategy.review(self._turn(enquiry.knowing(self._truth[cells])))
         revised, evidence = False, self.engine.as_evidence(traffic)
         for agent in self.learners:
@@ -203,7 +197,7 @@ class Bidders:
         return np.flatnonzero(moves), bids[moves]
 
 
-def _overrides(strategy: Strategy, method: str) -> bool:
+def overrides(strategy: Strategy, method: str) -> bool:
     return getattr(type(strategy), method) is not getattr(Strategy, method)
 
 

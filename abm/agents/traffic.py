@@ -40,13 +40,7 @@ class ClickLog:
     def __init__(self, shape: tuple[int, ...], epochs: int, queries: int) -> None:
         keywords, ads, slots = shape
         self.shape = (keywords, epochs, queries, min(ads, slots))
-        kinds = {
-            "advertiser": np.int16,
-            "rank": np.int16,
-            "click": np.int8,
-            "price": float,
-            "propensity": float,
-        }
+        kinds = {"advertiser": np.int16, "rank": np.int16, "click": np.int8, "price": float, "propensity": float}
         self._columns: Columns = {name: np.empty(self.shape, dtype=kind) for name, kind in kinds.items()}
         self._epoch = 0
 

@@ -1,10 +1,9 @@
 """`kswap run`, `compare` and `sweep`."""
 
-import gc
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -100,7 +99,6 @@ def _answer(
     from abm.study.storage.format import REPORT
     from abm.study.storage.places import new_folder
 
-    gc.freeze()  # the collections between blocks can skip what the libraries hold
     # What a user's strategy prints is no part of the answer.
     with redirect_stdout(sys.stderr), one_compile_notice(tell), progress_bar("Simulating") as progress:
         result = study(
@@ -116,10 +114,11 @@ def _answer(
     assert result.folder is not None
     report = result.folder / REPORT
     try:
-        if as_json:
-            print_json(result.summary)
-        else:
-            print_answer(*answer(result.summary))
+        with suppress(BrokenPipeError, SystemExit):  # a reader such as `head` may stop early; Rich then exits
+            if as_json:
+                print_json(result.summary)
+            else:
+                print_answer(*answer(result.summary))
         if not report.exists():
             write_whole_report(result, report)
     except BaseException as error:

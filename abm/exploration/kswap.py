@@ -105,10 +105,7 @@ class KSwapPlan(Plan):
     def only(self, index: int) -> Self:
         """The plan that always chooses one of the distances."""
         return replace(
-            self,
-            distances=(self.distances[index],),
-            distance_weights=np.ones(1),
-            rates=self.rates[:, [index]],
+            self, distances=(self.distances[index],), distance_weights=np.ones(1), rates=self.rates[:, [index]]
         )
 
     def scaled(self, intensity: Floats) -> Self:
@@ -137,12 +134,7 @@ class KSwapPlan(Plan):
         pages = unexplored_pages((len(self.rates), self.ads, self.slots), queries)
         chances = np.zeros((len(self.rates), len(self.distances), self.slots))
         chances[:, swaps.distance, swaps.upper] = self._conditional_chances.T
-        steps = (
-            np.array(self.distances),
-            self.distance_weights.cumsum(),
-            chances,
-            self._loser_shares.cumsum(axis=1),
-        )
+        steps = (np.array(self.distances), self.distance_weights.cumsum(), chances, self._loser_shares.cumsum(axis=1))
         _swap_pages(pages, *steps, rng)
         return Pages(pages)
 

@@ -9,19 +9,7 @@ from abm.arrays import Bools, Floats, Ints
 from abm.columns import Columns, axes, flatten
 from abm.recording.verdict import verdicts
 
-BY_AD = (
-    "bid",
-    "rank",
-    "price",
-    "impressions",
-    "clicks",
-    "spend",
-    "payoff",
-    "gain",
-    "true_gain",
-    "envy",
-    "gain_error",
-)
+BY_AD = ("bid", "rank", "price", "impressions", "clicks", "spend", "payoff", "gain", "true_gain", "envy", "gain_error")
 
 
 class PhaseRecord:
@@ -69,12 +57,7 @@ class PhaseRecord:
 
     def epochs(self) -> Columns:
         keyword, epoch = axes(self.shape[:2])
-        columns = {
-            "keyword": keyword,
-            "epoch": epoch,
-            **self.by_keyword,
-            "ctr_error": self.ctr_error[:, None],
-        }
+        columns = {"keyword": keyword, "epoch": epoch, **self.by_keyword, "ctr_error": self.ctr_error[:, None]}
         return flatten(columns, self.shape[:2])
 
     def estimates(self, bounds: Columns) -> Columns:

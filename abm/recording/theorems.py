@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from abm.agents.bidders import Bidders
+from abm.agents.bidders import Bidders, overrides
 from abm.agents.ledger import Ledger
 from abm.agents.position_engine import PositionEngine
-from abm.agents.strategy import Strategy
 from abm.arrays import Floats
 from abm.columns import Columns
 from abm.exploration.kswap import KSwapPlan
@@ -90,5 +89,5 @@ def _papers_plan(engine: PositionEngine) -> KSwapPlan | None:
 
 def _clicks_steer_impressions(bidders: Bidders) -> bool:
     """Whether this run's clicks can reach a bid or a plan: through new estimates, beliefs or a strategy."""
-    observes = any(type(strategy).observe is not Strategy.observe for strategy in bidders.strategies.values())
+    observes = any(overrides(strategy, "observe") for strategy in bidders.strategies.values())
     return bidders.engine.settings.phases > 1 or bool(bidders.learners) or observes

@@ -74,6 +74,14 @@ class Scenario(Table):
     def ctr_model(self) -> str:
         return self.market.ctr_model or ("general" if self.engine.mechanism == "gsp" else "factorable")
 
+    def rows_a_keyword(self, ads: int, slots: int) -> int:
+        """In the trajectories and the estimates, which a model holds in memory."""
+        return self.phases * (self.epochs + 1 + slots) * ads
+
+    def logged_a_keyword(self, ads: int, slots: int) -> int:
+        """The impressions in the click log, if there is one."""
+        return self.phases * self.epochs * self.queries * min(ads, slots) * (self.sampling == "pages")
+
     def resolved(self) -> dict[str, Any]:
         """Every key that applies, with its value, as TOML or JSON can hold it."""
         keys = self.model_dump(mode="json", exclude_none=True)

@@ -218,7 +218,7 @@ def _notes(summary: Summary) -> list[str]:
     if summary["unlearned_share"] and summary["policy"] != "none":
         notes.append(
             f"In {where(summary['unlearned_share'])} some ad was never shown in some slot. The estimates table "
-            "marks those cells as unlearned" + ", and the limits table says why" * has_limits + "."
+            "marks those cells as unlearned" + ", and the limits table shows what binds" * has_limits + "."
         )
     if ties := summary["settled_on_ties"]:
         notes.append(f"{_keywords(ties)} settled on tied scores: undercutting only ran out of room.")

@@ -73,12 +73,12 @@ def _check_size(scenario: Scenario, markets: Markets) -> None:
     for _, ads, slots in markets.shapes:
         if scenario.exploration.policy == "optimal" and scenario.engine.mechanism == "gsp":
             check_size(ads, slots, scenario.exploration.safe_for)
-        if (rows := scenario.phases * (scenario.epochs + 1 + slots) * ads) > MAX_KEYWORD_ROWS:
+        if (rows := scenario.rows_a_keyword(ads, slots)) > MAX_KEYWORD_ROWS:
             raise InputError(
                 f"One keyword would record {rows:,} rows, past the limit of {MAX_KEYWORD_ROWS:,} for "
                 "ads × phases × (epochs + 1 + slots). Lower epochs or phases."
             )
-        impressions = scenario.phases * scenario.epochs * scenario.queries * min(ads, slots)
+        impressions = scenario.logged_a_keyword(ads, slots)
         in_all = impressions * markets.keywords
         if scenario.sampling == "pages" and (impressions > MAX_KEYWORD_LOG_ROWS or in_all > MAX_LOG_ROWS):
             raise InputError(

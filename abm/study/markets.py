@@ -117,12 +117,9 @@ class Markets:
 
 
 def _block_size(scenario: Scenario, ads: int, slots: int) -> int:
-    sizes = [
-        BLOCK_CELLS // (ads * slots),
-        BLOCK_ROWS // (ads * scenario.phases * (scenario.epochs + 1 + slots)),
-    ]
+    sizes = [BLOCK_CELLS // (ads * slots), BLOCK_ROWS // scenario.rows_a_keyword(ads, slots)]
     if scenario.sampling == "pages":
-        sizes.append(BLOCK_LOG_ROWS // (scenario.phases * scenario.epochs * scenario.queries * min(ads, slots)))
+        sizes.append(BLOCK_LOG_ROWS // scenario.logged_a_keyword(ads, slots))
     if scenario.contexts.size:
         sizes.append(BLOCK_CONTEXT_CELLS // context_cells(scenario.contexts, ads, slots))
         sizes.append(BLOCK_ROWS // (ads * scenario.phases * scenario.contexts.size))

@@ -18,16 +18,7 @@ from abm.study.reading.totals import without_totals
 
 _ALIASES = {
     **NAME_ALIASES,
-    "slot": (
-        "position",
-        "pos",
-        "slot_id",
-        "ad_slot",
-        "ad_position",
-        "avg_position",
-        "average_position",
-        "avg_pos",
-    ),
+    "slot": ("position", "pos", "slot_id", "ad_slot", "ad_position", "avg_position", "average_position", "avg_pos"),
     "impressions": ("impr", "imps", "impression_count", "n_impressions", "num_impressions", "views"),
     "clicks": ("click", "clicked", "is_click", "is_clicked", "click_count", "n_clicks", "num_clicks"),
 }

@@ -20,11 +20,7 @@ from abm.study.reading.totals import without_totals
 
 _LAYOUT = Layout(
     "market table",
-    {
-        **NAME_ALIASES,
-        "value": ("values", "value_per_click"),
-        "bid": ("bids", "max_cpc", "max_bid", "cpc_bid"),
-    },
+    {**NAME_ALIASES, "value": ("values", "value_per_click"), "bid": ("bids", "max_cpc", "max_bid", "cpc_bid")},
     required=("advertiser", "ctr_1"),
     repetitive=tuple(NAME_ALIASES),
     numbered=("ctr", "estimate"),

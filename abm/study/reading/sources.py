@@ -19,16 +19,7 @@ from abm.study.reading.typed_tables import read_frame, read_parquet
 
 type Source = Path | str | pd.DataFrame
 
-_DAMAGED = (
-    OSError,
-    EOFError,
-    KeyError,
-    zlib.error,
-    BadZipFile,
-    ParseError,
-    pa.ArrowException,
-    csv.Error,
-)
+_DAMAGED = (OSError, EOFError, KeyError, zlib.error, BadZipFile, ParseError, pa.ArrowException, csv.Error)
 
 
 def read_table(source: Source, layout: Layout, chosen: Mapping[str, str] | None) -> Table:

@@ -123,10 +123,7 @@ def test_huge_counts_add_exactly(read):
         (COUNTS + "b,1,1e17,0\n", r"row 5, column 'impressions': .*limit"),
         (COUNTS + "b,1,9e15,0\n" * 1001, r"column 'impressions': the total passes the limit"),
         (COUNTS + "Total,1,60879,1244\n", r"row 5, column 'ad': 'Total' could be a name"),
-        (
-            "ad;slot;impressions;clicks\na;1;5.000;1\n",
-            r"row 2, column 'impressions': '5.000' could be 5 or 5000",
-        ),
+        ("ad;slot;impressions;clicks\na;1;5.000;1\n", r"row 2, column 'impressions': '5.000' could be 5 or 5000"),
         ("ad,slot,shown,clicks\na,1,9,2\n", r"row 2, column 'clicks': .*--column impressions="),
         ("ad,slot,click,note\na,1,0,\n,,,lost\nb,1,1,\n", r"row 3, column 'ad': the cell is empty"),
         ('ad,slot,click,note\na,1,0,"5 inch\nb,1,1,\n', r"row 2: a quotation mark"),
