@@ -2,11 +2,20 @@
 
 import importlib
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 BENCHMARKS = ("core", "variants", "contexts", "planning", "bandits", "reading", "scale")
 
+
+def measure(name: str) -> dict[str, float]:
+    return importlib.import_module(name).measure()
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or BENCHMARKS:
-        print(name)
-        for label, figure in importlib.import_module(name).measure().items():
-            print(f"  {label:<64}{figure:>12,.2f}", flush=True)
+    # Each in a process of its own, so that none inherits another's peak memory.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        for name in sys.argv[1:] or BENCHMARKS:
+            print(name, flush=True)
+            for label, figure in fresh.submit(measure, name).result().items():
+                print(f"  {label:<68}{figure:>10,.2f}", flush=True)

@@ -1,44 +1,14 @@
 """Studies at scale, through the command: workers, memory, growth with size, and speed with all written."""
 
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
-from typing import NamedTuple
-
-import psutil
 from plain_mesa import QUERIES, epochs_per_second
+from timing import Cost, command_cost
 
 SWEEP = "sweep.exploration.intensity=[0, 1, 2, 4]"
 
 
-class Cost(NamedTuple):
-    seconds: float  # on the clock, from the start of Python to the finished report
-    megabytes: float  # the peak of the largest process
-
-
 def cost(command: str, workers: int, keywords: int, epochs: int, *keys: str) -> Cost:
     keys = (f"market.keywords={keywords}", f"epochs={epochs}", f"queries={QUERIES}", *keys)
-    with tempfile.TemporaryDirectory() as scratch:
-        arguments = [command, f"--workers={workers}", f"--out={Path(scratch, 'out')}", *(f"--set={k}" for k in keys)]
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen([sys.executable, "-m", "abm", *arguments], stdout=subprocess.DEVNULL)
-        if workers == 1 and hasattr(process, "cpu_affinity"):
-            process.cpu_affinity(process.cpu_affinity()[:1])
-        while process.poll() is None:
-            peak = max(peak, _resident_bytes(process, with_children=workers > 1))
-            time.sleep(0.05)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, arguments)
-        return Cost(time.perf_counter() - start, peak / 1e6)
-
-
-def _resident_bytes(process: psutil.Process, *, with_children: bool) -> int:
-    try:
-        return max(one.memory_info().rss for one in [process, *(process.children() if with_children else [])])
-    except psutil.NoSuchProcess:
-        return 0
+    return command_cost(command, f"--workers={workers}", *(f"--set={key}" for key in keys), one_core=workers == 1)
 
 
 def measure(scale: float = 1) -> dict[str, float]:

@@ -1,11 +1,9 @@
 """Each command and its Python function, on small and large inputs. Prints the table in docs/performance.md.
 
 A command's time runs from the start of Python to the finished report, and its memory is the process's peak.
-A function is called with its imports loaded, writes nothing, and is timed until its summary is made. Both use one core.
+A function is called with its imports loaded, writes nothing, and its CPU time runs until its summary is made. The command has one core.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tomli_w
+from timing import command_cost
 
 import abm
 
@@ -76,32 +75,16 @@ def jobs(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield "audit", rule, rule
 
 
-def command_cost(command: str, argument: str) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        options = [] if command in ("fit", "audit") else ["--workers=1"]
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "abm", command, argument, *options],
-            cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-        )  # fmt: skip
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        return time.perf_counter() - start, usage.ru_maxrss / 1e3
-
-
 def function_seconds(command: str, argument: str) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     if command in ("fit", "audit"):
         getattr(abm, command)(argument)
     else:
         _ = getattr(abm, command)(argument, workers=1).summary
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print("| Command | Input | Command, s | Peak, MB | Function, s |\n|---|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as inputs:
         loaded = set()
@@ -111,5 +94,7 @@ if __name__ == "__main__":
             if command not in loaded:
                 function_seconds(command, argument)
                 loaded.add(command)
-            (seconds, megabytes), inside = command_cost(command, argument), function_seconds(command, argument)
+            options = [] if command in ("fit", "audit") else ["--workers=1"]
+            seconds, megabytes = command_cost(command, argument, *options, one_core=True)
+            inside = function_seconds(command, argument)
             print(f"| `{command}` | {name} | {seconds:.1f} | {megabytes:,.0f} | {inside:.2f} |", flush=True)

@@ -129,13 +129,20 @@ class KSwapPlan(Plan):
             losers = rng.multinomial(to_losers, self._loser_shares[:, None, ::-1])[:, :, ::-1]
         return Counts(self._tally(queries, moved[:-1], losers))
 
-    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
-        swaps = self.swaps
-        pages = unexplored_pages((len(self.rates), self.ads, self.slots), queries)
+    @cached_property
+    def _page_steps(self) -> tuple[Ints, Floats, Floats, Floats]:
         chances = np.zeros((len(self.rates), len(self.distances), self.slots))
-        chances[:, swaps.distance, swaps.upper] = self._conditional_chances.T
-        steps = (np.array(self.distances), self.distance_weights.cumsum(), chances, self._loser_shares.cumsum(axis=1))
-        _swap_pages(pages, *steps, rng)
+        chances[:, self.swaps.distance, self.swaps.upper] = self._conditional_chances.T
+        return (
+            np.array(self.distances),
+            np.cumsum([0, *self.distance_weights]),
+            chances,
+            self._loser_shares.cumsum(axis=1),
+        )
+
+    def draw_pages(self, queries: int, rng: np.random.Generator) -> Pages:
+        pages = unexplored_pages((len(self.rates), self.ads, self.slots), queries)
+        _swap_pages(pages, *self._page_steps, rng)
         return Pages(pages)
 
     def _tally(self, total: float | Ints, moved: NDArray[Any], losers: NDArray[Any]) -> NDArray[Any]:
@@ -182,21 +189,32 @@ def _swap_pages(
     loser_steps: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """Algorithm 1 as printed, query by query. The steps are cumulative probabilities."""
+    """Algorithm 1, query by query. The steps are cumulative probabilities.
+
+    One draw picks the distance. Its place within that distance's share is uniform too, and decides the swaps.
+    """
     keywords, queries, used = pages.shape
     for keyword in range(keywords):
         for query in range(queries):
-            draw, index = rng.random() * distance_steps[-1], 0
-            for step in distance_steps:
-                index += draw >= step
-            k = distances[index]
-            for slot in range(used - k + 1):
-                chance = chances[keyword, index, slot]
-                if chance and pages[keyword, query, slot] == slot and rng.random() < chance:
-                    if slot + k < used:
-                        pages[keyword, query, slot], pages[keyword, query, slot + k] = slot + k, slot
-                    else:
-                        draw, loser = rng.random() * loser_steps[keyword, -1], 0
-                        while draw >= loser_steps[keyword, loser]:
-                            loser += 1
-                        pages[keyword, query, slot] = used + loser
+            draw, index = rng.random() * distance_steps[-1], np.uint64(0)
+            for step in range(1, len(distances)):
+                index += np.uint64(draw >= distance_steps[step])
+            draw -= distance_steps[index]
+            width = distance_steps[index + np.uint64(1)] - distance_steps[index]
+            for slot in range(used):  # the chance is 0 where there is no swap
+                if width < 1e-6:
+                    draw, width = rng.random(), 1.0
+                split = width * chances[keyword, index, slot]
+                if draw >= split:
+                    draw, width = draw - split, width - split
+                    continue
+                width, lower = split, slot + distances[index]
+                if pages[keyword, query, slot] != slot:
+                    continue
+                if lower < used:
+                    pages[keyword, query, slot], pages[keyword, query, lower] = lower, slot
+                else:
+                    pick, loser = rng.random() * loser_steps[keyword, -1], 0
+                    while pick >= loser_steps[keyword, loser]:
+                        loser += 1
+                    pages[keyword, query, slot] = used + loser

@@ -80,7 +80,7 @@ def _check_size(scenario: Scenario, markets: Markets) -> None:
             )
         impressions = scenario.logged_a_keyword(ads, slots)
         in_all = impressions * markets.keywords
-        if scenario.sampling == "pages" and (impressions > MAX_KEYWORD_LOG_ROWS or in_all > MAX_LOG_ROWS):
+        if impressions > MAX_KEYWORD_LOG_ROWS or in_all > MAX_LOG_ROWS:
             raise InputError(
                 f'sampling = "pages" would log {impressions:,} impressions a keyword, and {in_all:,} in all. '
                 f"The limits are {MAX_KEYWORD_LOG_ROWS:,} and {MAX_LOG_ROWS:,}. "
