@@ -1,7 +1,8 @@
 """Each command and its Python function, on small and large inputs. Prints the table in docs/performance.md.
 
 A command's time runs from the start of Python to the finished report, and its memory is the process's peak.
-A function is called with its imports loaded, writes nothing, and its CPU time runs until its summary is made. The command has one core.
+A function is called with its imports loaded, writes nothing, and its CPU time runs until its summary is made.
+Each has one core.
 """
 
 import sys
@@ -62,10 +63,9 @@ def jobs(folder: Path) -> Iterator[tuple[str, str, str]]:
         markets[f"{keywords:,} of mixed sizes"] = {"file": str(file)}
     for name, market in markets.items():
         yield "run", name, scenario(market)
-    yield "run", "100,000 of 10 × 5", scenario({"keywords": 100_000}, output={"trajectories": 1_000})
     yield "run", "1 of 1,000 × 50", scenario({"keywords": 1, "advertisers": 1_000, "slots": 50})
     for command in ("compare", "sweep", "plan"):
-        for name in ("1 of 3 × 2", "1,000 of 10 × 5", "1 of 200 × 20", "1,000 of mixed sizes"):
+        for name in ("1 of 3 × 2", "1,000 of 10 × 5", "1 of 200 × 20", "100 of mixed sizes"):
             grid = {"exploration.intensity": [0, 1, 2, 4]} if command == "sweep" else {}
             yield command, name, scenario(markets[name], sweep=grid)
     for rows, keywords in ((10_000, 1), (1_000_000, 1_000), (10_000_000, 100_000)):

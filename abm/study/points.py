@@ -15,6 +15,8 @@ from abm.study.result import Summary
 from abm.study.storage.format import FORMAT, library_versions
 from abm.study.strict_json import plain
 
+BUNDLE_BLOCKS, BUNDLE_ROWS = 25, 400_000
+
 # What may differ between points that read one market.
 _NOT_THE_SOURCE = {"history", "equilibrium", "start", "carry_bids", "settle_epochs", "newcomers", "departures"}
 
@@ -34,10 +36,15 @@ class Task:
     number: int
     point: Point
     block: Block
+    followers: tuple[Block, ...] = ()  # small blocks that share its files
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.block, *self.followers
 
     @property
     def work(self) -> int:
-        return _work(self.point.scenario, len(self.block.numbers))
+        return _work(self.point.scenario, sum(len(block.numbers) for block in self.blocks))
 
 
 def _work(scenario: Scenario, keywords: int) -> int:
@@ -79,11 +86,12 @@ class Study:
             lengths.setdefault(markets, {})[s.epochs, s.phases, s.queries, s.sampling] = s
         return {markets: _finest(markets, list(found.values())) for markets, found in lengths.items()}
 
-    def tasks(self) -> Iterator[Task]:
+    def tasks(self, *, bundled: bool = False) -> Iterator[Task]:
         number = 0
         for point, markets in self.points:
-            for block in markets.blocks(self._cutters[markets]):
-                yield Task(number, point, block)
+            blocks = markets.blocks(self._cutters[markets])
+            for first, *followers in _bundles(blocks, point.scenario) if bundled else zip(blocks):
+                yield Task(number, point, first, tuple(followers))
                 number += 1
 
     def usable_workers(self, asked: int | None) -> int | None:
@@ -95,6 +103,20 @@ class Study:
         about = {"notes": [*self.notes, *figures.get("notes", [])], "format_version": FORMAT}
         summary: Summary = plain({"command": self.command} | figures | about | {"versions": library_versions()})
         return summary
+
+
+def _bundles(blocks: Iterator[Block], scenario: Scenario) -> Iterator[list[Block]]:
+    """A table of many shapes makes many tiny blocks, and files for each would cost more than simulating it."""
+    bundle: list[Block] = []
+    rows = 0
+    for block in blocks:
+        own = len(block.numbers) * (scenario.rows_a_keyword(*block.shape) + scenario.logged_a_keyword(*block.shape))
+        if bundle and (block.family == bundle[-1].family or rows + own > BUNDLE_ROWS or len(bundle) == BUNDLE_BLOCKS):
+            yield bundle
+            bundle, rows = [], 0
+        bundle.append(block)
+        rows += own
+    yield bundle
 
 
 def _finest(markets: Markets, scenarios: list[Scenario]) -> Scenario:

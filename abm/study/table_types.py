@@ -1,6 +1,7 @@
 """One set of columns for a table whose parts differ, as those of two mechanisms do."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,12 @@ type Types = dict[str, str]  # pandas' name for each column's type
 
 
 def types_of(frame: pd.DataFrame) -> Types:
-    return {str(name): "str" if kind.kind == "O" else str(kind) for name, kind in frame.dtypes.items()}
+    return {str(name): _type_name(kind) for name, kind in frame.dtypes.items()}
+
+
+@cache  # NumPy is slow to name a type, and a study asks for every column of every block
+def _type_name(kind: Any) -> str:
+    return "str" if kind.kind == "O" else str(kind)
 
 
 def numpy_type(kind: str) -> np.dtype[Any]:

@@ -155,3 +155,15 @@ def test_joining_keeps_every_column_and_every_digit():
     assert both["flag"].tolist() == [True, pd.NA]
     assert both["size"].tolist() == [1, 0.5]
     assert both["cause"].isna().tolist() == [True, False]
+
+
+def test_small_blocks_of_many_shapes_share_files_and_keep_their_results(tmp_path):
+    rows = [f"k{ads},ad{ad},{40 - ad},0.2,0.1" for ads in range(1, 31) for ad in range(ads)]
+    (tmp_path / "m.csv").write_text("\n".join(["keyword,advertiser,value,ctr_1,ctr_2", *rows]))
+    stored = abm.run(tmp_path / "m.csv", {"epochs": 2}, out=tmp_path / "out")
+    assert len(list((tmp_path / "out" / "bids.parquet").iterdir())) == 2
+    alone = []
+    for model in abm.models(tmp_path / "m.csv", {"epochs": 2}):
+        model.run_model()
+        alone.append(model.tables()["bids"])
+    pd.testing.assert_frame_equal(stored.bids, pd.concat(alone, ignore_index=True))

@@ -66,12 +66,16 @@ class _Crew:
             raise InputError("scheduler is empty. Give the address that `dask scheduler` printed.")
 
     def work_left(self, done: Container[int]) -> int:
-        return sum(task.work for task in self.study.tasks() if task.number not in done) if done else self.study.work
+        return (
+            sum(task.work for task in self.study.tasks(bundled=True) if task.number not in done)
+            if done
+            else self.study.work
+        )
 
     def perform[T](self, job: Callable[[Task], T], keep: Callable[[int, T], None], done: Container[int] = ()) -> None:
         """Do every task that is not `done`, and hand each outcome to `keep` with the task's number."""
         study, left = self.study, self.work_left(done)
-        tasks = (task for task in study.tasks() if task.number not in done)
+        tasks = (task for task in study.tasks(bundled=True) if task.number not in done)
         if self.scheduler is not None and left:
             outcomes = on_cluster(job, tasks, self.scheduler, own_files(study.modules))
         else:

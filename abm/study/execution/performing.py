@@ -5,11 +5,16 @@ import pandas as pd
 from abm.study.points import Task
 from abm.study.simulate import Tables, simulate
 from abm.study.storage.parts import Encoded, encode
+from abm.study.table_types import joined
 
 
 def tables_of(task: Task) -> Tables:
-    """The block's tables, each led by the columns that name its point."""
-    return {name: _labelled(table, task) for name, table in simulate(task.point.scenario, task.block).items()}
+    """The task's tables, each led by the columns that name its point."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for block in task.blocks:
+        for name, table in simulate(task.point.scenario, block).items():
+            parts.setdefault(name, []).append(table)
+    return {name: _labelled(joined(tables), task) for name, tables in parts.items()}
 
 
 def files_of(task: Task) -> Encoded:
