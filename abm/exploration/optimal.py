@@ -22,6 +22,7 @@ MAX_OPTIMAL_CELLS = 10_000  # ads × slots
 MAX_OPTIMAL_SLOTS = 30
 MAX_SLOTS_FOR_INTERVALS = 12
 MAX_CELLS_TELLING_LOSERS_APART = 600
+LEEWAYS = (0, 1e-6, 1e-4, 1e-3)  # tried in turn once the solver has failed
 FAILED = "solver failure"
 
 
@@ -50,8 +51,9 @@ def optimal_plan(situation: Situation, max_revenue_loss: Floats | float) -> Prop
     plan = PagePlan.stacked(list(map(_pages, problems, solutions)), ads, slots)
     shares = np.array(list(map(_safe_share, problems, plan.exposure.shown - np.eye(ads, slots))))
     if failed := [str(name) for name, found in zip(situation.keywords, solutions, strict=True) if not found]:
+        which = f"{len(failed):,} keywords, such as" if len(failed) > 1 else "keyword"
         logging.getLogger(__name__).warning(
-            "The solver failed on %d keywords, such as %r. They are served unexplored.", len(failed), failed[0]
+            "The solver failed on %s %r. %s served unexplored.", which, failed[0], "They are" if failed[1:] else "It is"
         )
     plan = plan.scaled(shares)
     safe_up_to = np.where(plan.probabilities.any(axis=1), 1, np.inf)
@@ -121,7 +123,9 @@ def _aims(situation: Situation) -> tuple[Floats, Floats]:
 def _solve(solver: Solver, problem: Problem) -> Solution | None:
     if len(problem.need) < 2:
         return Solution(np.zeros(problem.revenue.shape), np.empty(0, np.int64), False)
-    return solver.solve(problem) or Solver(1e-9, presolve="on").solve(problem)
+    # The best level can leave a sliver of plans thinner than the solver's tolerance. Some leeway widens it.
+    others = (Solver(1e-9, "on", leeway) for leeway in LEEWAYS)
+    return solver.solve(problem) or next(filter(None, (other.solve(problem) for other in others)), None)
 
 
 def _pages(problem: Problem, solution: Solution | None) -> tuple[Ranks, Floats]:

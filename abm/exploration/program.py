@@ -38,10 +38,14 @@ class Solution(NamedTuple):
 
 
 class Solver:
-    """HiGHS, kept from one keyword to the next. Its variables are the departures, then t, then any others."""
+    """HiGHS, kept from one keyword to the next. Its variables are the departures, then t, then any others.
 
-    def __init__(self, tolerance: float = 1e-10, presolve: str = "off") -> None:
+    `leeway` is the share of the best t that it may give up while it looks for the least loss of revenue.
+    """
+
+    def __init__(self, tolerance: float = 1e-10, presolve: str = "off", leeway: float = 0) -> None:
         self._highs, self._tolerance = highspy.Highs(), tolerance  # type: ignore[no-untyped-call]
+        self._leeway = leeway
         options: dict[str, float | str] = {"output_flag": False, "small_matrix_value": 1e-12, "presolve": presolve}
         options |= {f"{side}_feasibility_tolerance": tolerance for side in ("primal", "dual")}
         for name, value in options.items():
@@ -68,7 +72,7 @@ class Solver:
         if solution.revenue_binds:  # then every optimum loses the same
             return solution
         level = self._cells.max() + 1
-        self._highs.changeColBounds(level, found.col_value[level], np.inf)
+        self._highs.changeColBounds(level, found.col_value[level] * (1 - self._leeway), np.inf)
         self._highs.changeColsCost(level + 1, np.arange(level + 1, dtype=np.int32), np.append(self._loss, 0))
         cheapest = self._optimise(problem)
         return None if cheapest is None else solution._replace(departure=cheapest)

@@ -241,7 +241,17 @@ def test_a_failed_solver_explores_nothing_and_says_so(monkeypatch, caplog):
     engine = opened(market=EXAMPLE_1).engine
     assert engine.served.exposure.shown[0] == pytest.approx(np.eye(3, 2))
     assert list(engine.proposal.limits.cause) == ["solver failure"]
-    assert "solver failed" in caplog.text
+    assert "The solver failed on keyword '1'. It is served unexplored." in caplog.text
+
+
+def test_a_sliver_of_optima_still_gives_a_plan():
+    """With 20 slots and revenue to spare, the solver cannot hold the best level exactly while it cuts the loss."""
+    model = opened(200, 20, 1, exploration__max_revenue_loss=1)
+    capped = optimal_plan(situation_of(model), 0.05).plan
+    assert least(model.engine.served) > least(capped) > 0
+    table = finished(model)
+    assert table["safe"].item()
+    assert not table["bid_changes"].item()
 
 
 def test_a_large_keyword_is_planned_and_a_larger_one_refused():
