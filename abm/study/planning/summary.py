@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm.arrays import Floats, Ints
+from abm.arrays import Bools, Floats, Ints
 from abm.study.planning.opening import INCENTIVES
 
 type Record = dict[str, Any]
@@ -17,18 +17,17 @@ _IN_INPUT_ORDER = {"advertisers": "advertiser", "bids": "bid", "prices": "price"
 def keyword_summaries(tables: dict[str, pd.DataFrame], owners: dict[str, Ints], exposure: Floats) -> list[Record]:
     """`owners` gives each row's keyword as an index. Rows are sorted by it."""
 
-    def rows(name: str, kept: "pd.Series[bool] | None" = None, only: list[str] | None = None) -> list[list[Record]]:
-        chosen = np.ones(len(owners[name]), dtype=bool) if kept is None else kept.to_numpy()
-        table = tables[name].loc[chosen, only or tables[name].columns.drop("keyword")]
-        columns = [table[column].tolist() for column in table]
-        records = [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+    def rows(name: str, chosen: Bools | slice = slice(None), only: list[str] | None = None) -> list[list[Record]]:
+        keys = only or [key for key in tables[name].columns if key != "keyword"]
+        columns = [tables[name][key].values[chosen].tolist() for key in keys]
+        records = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
         edges = owners[name][chosen].searchsorted(np.arange(len(exposure) + 1))
         return [records[start:stop] for start, stop in pairwise(edges)]
 
     def unseen(column: str) -> list[list[Record]]:
         """A keyword too large for the optimal plan lacks its column."""
-        cells = tables["cells"].get(column, default=pd.Series(1, tables["cells"].index)) == 0
-        return rows("cells", cells, ["advertiser", "slot"])
+        cells = tables["cells"]
+        return rows("cells", cells[column].to_numpy() == 0 if column in cells else slice(0), ["advertiser", "slot"])
 
     parts = [rows(name) for name in ("keywords", "advertisers", "plans", "limits", "envy")]
     parts += [unseen("exposure"), unseen("optimal_exposure")]
