@@ -17,6 +17,8 @@ from abm.study.reading.click_log import read_click_log
 from abm.study.reading.shapes import ads_by_shape
 from abm.study.reading.sources import Source
 
+CELLS_AT_ONCE = 100_000  # an interval takes a dozen temporary arrays
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -46,7 +48,8 @@ def fit(log: Source, *, columns: Mapping[str, str] | None = None, decimal: str |
     `decimal` ("." or ",") settles numbers such as 1,234.
     """
     seen = read_click_log(log, columns, decimal)
-    ads, slots, impressions, clicks = _every_cell(seen)
+    (ads, slots, impressions, clicks), notes = _every_cell(seen), seen.attrs["notes"]
+    del seen  # as large as the result
     keywords = pd.factorize(ads["keyword"])[0]
     first_cells = np.cumsum(slots[keywords]) - slots[keywords]
     estimates = np.empty(len(impressions))
@@ -61,7 +64,10 @@ def fit(log: Source, *, columns: Mapping[str, str] | None = None, decimal: str |
         blocks.append(Counts(markets[-1], shown, clicked))
 
     ad_of_cell = np.repeat(np.arange(len(ads)), slots[keywords])
-    low, high = wilson_interval(impressions, clicks)
+    low, high = np.empty((2, len(impressions)))
+    for start in range(0, len(impressions), CELLS_AT_ONCE):
+        part = slice(start, start + CELLS_AT_ONCE)
+        low[part], high[part] = wilson_interval(impressions[part], clicks[part])
     table = ads.take(ad_of_cell).reset_index(drop=True)
     numbers = {
         "slot": np.arange(len(table)) - first_cells[ad_of_cell] + 1,
@@ -69,7 +75,8 @@ def fit(log: Source, *, columns: Mapping[str, str] | None = None, decimal: str |
     }
     table = pd.concat([table, pd.DataFrame(numbers, copy=False)], axis="columns")
     market = ads.join(pd.DataFrame(ctr, columns=[f"ctr_{slot + 1}" for slot in range(ctr.shape[1])]))
-    return Fit(table, market, markets, caveats(table, blocks) + seen.attrs["notes"])
+    del ad_of_cell, cells, ctr  # the notes need room too
+    return Fit(table, market, markets, caveats(table, blocks) + notes)
 
 
 def _every_cell(seen: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints, Ints]:

@@ -13,6 +13,7 @@ from abm.market import Market
 from abm.study.reading.table import quoted
 
 _SIGNIFICANT = 0.05
+_KEYWORDS_AT_ONCE = 5_000  # to bound memory
 _KEYWORDS_TESTED = 30  # a test of sparse counts takes milliseconds
 _WIDE = 0.2  # an interval's width over its estimate, past which it is worth a sentence
 
@@ -65,7 +66,10 @@ def _wide_intervals(cells: pd.DataFrame) -> str | None:
     shown = cells["impressions"].to_numpy() > 0
     if not shown.any():
         return None
-    width = np.median(((cells["high"] - cells["low"]) / cells["estimate"]).to_numpy()[shown])
+    width = np.median(
+        ((cells["high"].to_numpy() - cells["low"].to_numpy()) / cells["estimate"].to_numpy())[shown],
+        overwrite_input=True,
+    )
     if width <= _WIDE:
         return None
     note = f"The typical cell's 95% interval is {width:,.1f} times as wide as its estimate."
@@ -81,7 +85,11 @@ def _never_shown(blocks: Sequence[Counts]) -> str | None:
 
 
 def _rising(blocks: Sequence[Counts]) -> str | None:
-    if not (where := _cells_marked(blocks, [rising_cells(block.impressions, block.clicks) for block in blocks])):
+    def in_parts(block: Counts) -> Bools:
+        cuts = range(_KEYWORDS_AT_ONCE, len(block.clicks), _KEYWORDS_AT_ONCE)
+        return np.concatenate(list(map(rising_cells, np.split(block.impressions, cuts), np.split(block.clicks, cuts))))
+
+    if not (where := _cells_marked(blocks, list(map(in_parts, blocks)))):
         return None
     return (
         f"The CTR is significantly above that of a higher slot in {where}. The auction needs CTRs that "

@@ -49,15 +49,18 @@ def read_click_log(
     sums = {
         name: _sum_groups(table, name, counts.get(name), group_of_row, groups) for name in ("impressions", "clicks")
     }
-    log = _cells(ads, slots[table.columns["slot"].codes[first_rows]], sums)
-    log.attrs["notes"] = table.notes + ads.notes
+    slots, notes = slots[table.columns["slot"].codes[first_rows]], table.notes + ads.notes
     if first_slot == 0:
-        log.attrs["notes"].append("The log counts slots from 0; here they count from 1.")
+        notes.append("The log counts slots from 0; here they count from 1.")
     if "keyword" not in table.columns and (queries := [name for name in table.unread if "query" in name.lower()]):
-        log.attrs["notes"].append(
+        notes.append(
             f"All rows count as one keyword. If {quoted(queries[0])} names keywords, say so with "
             + column_option("keyword", queries[0])
         )
+    del table, group_of_row, groups, first_rows  # the rows, before the cells take as much memory again
+    pa.default_memory_pool().release_unused()
+    log = _cells(ads, slots, sums)
+    log.attrs["notes"] = notes
     return log
 
 
