@@ -21,6 +21,7 @@ from abm.study.planning.plans import Plans
 from abm.study.points import Point, Study, without_sweep
 from abm.study.scenario_file import ScenarioLike, load_scenario
 from abm.study.storage.format import FileFormat
+from abm.study.table_types import parts_by_table
 
 MAX_PLANNED_CELLS = 5_000_000  # keywords × ads × slots: the whole answer is held in memory
 
@@ -64,14 +65,11 @@ def plan(
         for task, outcome in outcomes:
             blocks[task.number], done = outcome, done + len(task.block.numbers)
             tell(done, markets.keywords)
-    parts: dict[str, list[pd.DataFrame]] = {"optimal_pages": [], "frontier": []}
-    for number in sorted(blocks):
-        keywords += blocks[number][1]
-        for name, table in blocks[number][0].items():
-            parts.setdefault(name, []).append(table)
-    tables = {
-        name: pd.concat(found or [pd.DataFrame({"keyword": []})], ignore_index=True) for name, found in parts.items()
-    }
+    in_order = [blocks[number] for number in sorted(blocks)]
+    keywords += (keyword for _, described in in_order for keyword in described)
+    tables = {name: pd.DataFrame({"keyword": []}) for name in ("optimal_pages", "frontier")}  # if no block has them
+    for name, parts in parts_by_table(found for found, _ in in_order).items():
+        tables[name] = pd.concat(parts, ignore_index=True)
     if len(markets.given) > 1 and point.scenario.market.file is not None:
         _restore_table_order(study, keywords, tables)
     plans = Plans(point.scenario, study.summary(tables["keywords"]), **tables)

@@ -51,9 +51,9 @@ def estimates(keywords: pd.DataFrame) -> dict[str, Estimate]:
     return _estimates(keywords, by_phase(keywords))
 
 
-def differences(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Estimate]:
-    """Each figure less the baseline's, paired over the keywords that both have."""
-    ours, theirs = by_keyword(keywords).align(by_keyword(baseline), join="inner")
+def _differences(figures: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Estimate]:
+    """Each figure of `by_keyword` less the baseline's, paired over the keywords that both have."""
+    ours, theirs = figures.align(baseline, join="inner")
     gaps = ours - theirs
     return {
         name: (paired_share_difference if name.endswith("_share") else mean)(gaps[name].to_numpy())
@@ -96,7 +96,7 @@ def summarise(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
 
 
 def paired_difference(keywords: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Any]:
-    return _with_intervals(differences(keywords, baseline))
+    return _with_intervals(_differences(by_keyword(keywords), by_keyword(baseline)))
 
 
 def summarise_comparison(keywords: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
@@ -120,10 +120,10 @@ def summarise_comparison(keywords: pd.DataFrame, scenario: Scenario) -> dict[str
 def points_table(keywords: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     """A row for each point: its figures, and their paired differences from the first point's, with intervals."""
     points = [rows for _, rows in keywords.groupby(varied, sort=False, dropna=False)] if varied else [keywords]
-    records = []
+    records, baseline = [], by_keyword(points[0])
     for rows in points:
         record = {key: rows[key].iloc[0] for key in varied} | {"keywords": rows["keyword"].nunique()}
-        gaps = {f"{name}_difference": gap for name, gap in differences(rows, points[0]).items()}
+        gaps = {f"{name}_difference": gap for name, gap in _differences(by_keyword(rows), baseline).items()}
         for name, estimate in (estimates(rows) | gaps).items():
             record |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
         records.append(record)

@@ -1,6 +1,6 @@
 """One set of columns for a table whose parts differ, as those of two mechanisms do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -47,6 +47,15 @@ def conformed(frame: pd.DataFrame, types: Types) -> pd.DataFrame:
     if list(types_of(frame).items()) == list(types.items()):
         return frame
     return frame.reindex(columns=list(types)).astype(types)
+
+
+def parts_by_table(blocks: Iterable[Mapping[str, pd.DataFrame]]) -> dict[str, list[pd.DataFrame]]:
+    """From each block's tables to each table's parts, in the blocks' order. A block may lack a table."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for tables in blocks:
+        for name, table in tables.items():
+            parts.setdefault(name, []).append(table)
+    return parts
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -41,13 +41,13 @@ EXAMPLES: dict[str, Any] = {
 SWEEP = """
 [sweep]
 # For `kswap sweep`: any keys, each with the values to try. Only here does a list mean "try each".
-"exploration.intensity" = [0, 1, 2, 4]
+# "exploration.intensity" = [0, 1, 2, 4]
 """
 
 
 def init() -> str:
     """The text of a scenario that holds every key, with its meaning and its default."""
-    return HEADING + _table(Scenario, "") + SWEEP.replace('\n"', '\n# "')
+    return HEADING + _table(Scenario, "") + SWEEP
 
 
 def _table(table: type[Table], prefix: str) -> str:
@@ -58,8 +58,6 @@ def _table(table: type[Table], prefix: str) -> str:
         elif name != "sweep":
             default = field.get_default(call_default_factory=True)
             value = EXAMPLES.get(prefix + name, default)
-            if value is None:
-                continue
             example = " For example:" * (value != default)
             keys.append(
                 textwrap.fill(f"{field.description}{example}", 100, initial_indent="## ", subsequent_indent="## ")

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 import psutil
 import pyarrow as pa
 
@@ -23,6 +22,7 @@ from abm.study.simulate import Tables
 from abm.study.storage.folder import Folder
 from abm.study.storage.format import FileFormat
 from abm.study.storage.stored import load
+from abm.study.table_types import parts_by_table
 
 
 def conduct(
@@ -92,8 +92,5 @@ def _in_memory(study: Study, crew: _Crew) -> Result:
     check_room(study, "memory", psutil.virtual_memory().available)
     blocks: dict[int, Tables] = {}
     crew.perform(tables_of, blocks.__setitem__)
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for number in sorted(blocks):
-        for name, table in blocks[number].items():
-            parts.setdefault(name, []).append(table)
+    parts = parts_by_table(blocks[number] for number in sorted(blocks))
     return HeldResult(study.scenario, study.varied, dict(sorted(parts.items())), study.summary)

@@ -5,15 +5,12 @@ import pandas as pd
 from abm.study.points import Task
 from abm.study.simulate import Tables, simulate
 from abm.study.storage.parts import Encoded, encode
-from abm.study.table_types import joined
+from abm.study.table_types import joined, parts_by_table
 
 
 def tables_of(task: Task) -> Tables:
     """The task's tables, each led by the columns that name its point."""
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for block in task.blocks:
-        for name, table in simulate(task.point.scenario, block).items():
-            parts.setdefault(name, []).append(table)
+    parts = parts_by_table(simulate(task.point.scenario, block) for block in task.blocks)
     return {name: _labelled(joined(tables), task) for name, tables in parts.items()}
 
 
